@@ -1,0 +1,30 @@
+// How a call runs, and what it runs on.
+#pragma once
+
+#include <functional>
+#include <string>
+
+#include "dafast/export.hpp"
+
+namespace dafast {
+
+/// The last argument of every call that computes: `model.transform(X, out, {4})`.
+struct Execution {
+  /// At most this many threads; 0 takes OpenMP's setting. Small calls use one, as do calls from
+  /// inside a parallel region or a forked child.
+  int threads = 0;
+  /// Called on the calling thread about 20 times a second with the share of the work that is
+  /// done (0 where the call does not know). Throw from it to cancel the call.
+  std::function<void(double)> progress = nullptr;
+};
+
+struct BuildInfo {
+  std::string version, compiler, eigen;
+  std::string instruction_set;  ///< "baseline", "avx2" or "avx512".
+  bool openmp;
+  int threads;  ///< What a large call would use.
+};
+
+DAFAST_API BuildInfo build_info();
+
+}  // namespace dafast

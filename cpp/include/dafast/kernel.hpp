@@ -1,0 +1,77 @@
+// Kernel discriminant analysis: the generalized discriminant analysis of Baudat and Anouar.
+#pragma once
+
+#include "dafast/classifier.hpp"
+#include "dafast/gram.hpp"
+#include "dafast/statistics.hpp"
+
+namespace dafast {
+
+namespace detail {
+class Landmarks;
+}
+
+struct KernelOptions {
+  Kernel kernel = {};
+  double alpha = 0.3;               ///< The within-class scatter is Sw + alpha I.
+  std::vector<double> priors = {};  ///< Empty for the class proportions; scaled to sum to 1.
+  Index n_components = 0;           ///< Axes that `transform` returns; 0 for all.
+  Index n_landmarks = 0;            ///< Rows of the Nystroem approximation; 0 for an exact fit.
+  std::uint64_t seed = 0;           ///< Chooses the landmarks.
+};
+
+class DAFAST_API KernelModel : public Projector {
+ public:
+  explicit KernelModel(std::shared_ptr<const detail::Model> state) : Projector(std::move(state)) {}
+
+  const KernelOptions& options() const;  ///< With `kernel.gamma` set.
+  Index n_support() const;               ///< Training rows or landmarks that the model holds.
+  /// Divides the log likelihoods, so that probabilities suit rows that the fit has not seen.
+  double temperature() const;
+};
+
+/// Sample weights are not supported.
+DAFAST_API KernelModel fit_kernel(const Dataset& data, const KernelOptions& options = {},
+                                  const Execution& execution = {});
+
+/// Also sets `scores` to the `transform` of the rows, without a second Gram matrix.
+DAFAST_API KernelModel fit_transform_kernel(const Dataset& data, const KernelOptions& options,
+                                            Array& scores, const Execution& execution = {});
+
+/// One model for each of `alphas`, from one Gram matrix.
+DAFAST_API std::vector<KernelModel> fit_kernel_path(const Dataset& data,
+                                                    const KernelOptions& options,
+                                                    Span<const double> alphas,
+                                                    const Execution& execution = {});
+
+/// `count` distinct rows of `n_rows`, increasing: the landmarks that `fit_kernel` takes.
+DAFAST_API std::vector<Index> landmark_rows(Index n_rows, Index count, std::uint64_t seed);
+
+/// The sample that `fit_kernel` fits the temperature on: at most 1,000 rows, stratified.
+DAFAST_API std::vector<Index> calibration_rows(Span<const std::int32_t> labels, Index n_classes);
+
+/// The part of that sample in one block of the rows. For each class, `sizes` counts all its rows
+/// and `earlier` those in the blocks before.
+DAFAST_API std::vector<Index> calibration_rows(Span<const std::int32_t> labels,
+                                               Span<const Index> sizes, Span<const Index> earlier);
+
+/// A landmark fit in steps, for rows that are not in one place: take the statistics of each
+/// block, add them up, and solve.
+class DAFAST_API LandmarkProblem {
+ public:
+  /// With a precomputed kernel, `landmarks` is their Gram matrix and every other row holds its
+  /// kernel values with them.
+  LandmarkProblem(const Input& landmarks, const KernelOptions& options,
+                  const Execution& execution = {});
+
+  ClassStatistics statistics(const Dataset& block, const Execution& execution = {}) const;
+  /// `calibration` is a sample of the rows behind `statistics`.
+  KernelModel solve(const ClassStatistics& statistics, const Dataset& calibration,
+                    const Execution& execution = {}) const;
+
+ private:
+  KernelOptions options_;
+  std::shared_ptr<const detail::Landmarks> landmarks_;
+};
+
+}  // namespace dafast

@@ -1,0 +1,136 @@
+// Views of the caller's memory. The API owns no Eigen type, so the caller's Eigen version and
+// compiler flags need not match the library's.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <type_traits>
+#include <utility>
+#include <vector>
+
+namespace dafast {
+
+using Index = std::ptrdiff_t;
+
+/// Contiguous elements: a pointer and a count, or anything with `data()` and `size()`.
+template <class T>
+struct Span {
+  T* data = nullptr;
+  Index size = 0;
+
+  Span() = default;
+  Span(T* first, Index count) : data(first), size(count) {}
+  template <class Container, class = std::enable_if_t<std::is_convertible_v<
+                                 decltype(std::declval<Container&>().data()), T*>>>
+  Span(Container&& container) : Span(container.data(), static_cast<Index>(container.size())) {}
+
+  T& operator[](Index i) const { return data[i]; }
+  T* begin() const { return data; }
+  T* end() const { return data + size; }
+  bool empty() const { return size == 0; }
+};
+
+/// A matrix with any strides, which count elements.
+template <class T>
+struct View {
+  T* data = nullptr;
+  Index rows = 0, cols = 0, row_stride = 0, col_stride = 1;
+
+  T& operator()(Index i, Index j) const { return data[i * row_stride + j * col_stride]; }
+  template <class U, class = std::enable_if_t<std::is_same_v<U, const T>>>
+  operator View<U>() const {
+    return {data, rows, cols, row_stride, col_stride};
+  }
+};
+
+/// Views a row-major buffer.
+template <class T>
+View<T> view(T* data, Index rows, Index cols) {
+  return {data, rows, cols, cols, 1};
+}
+
+/// Views an Eigen matrix, map, block or transpose, in either storage order.
+template <class Dense>
+auto view(Dense&& matrix) -> View<std::remove_pointer_t<decltype(matrix.data())>> {
+  return {matrix.data(), matrix.rows(), matrix.cols(), matrix.rowStride(), matrix.colStride()};
+}
+
+/// A row-major matrix that owns its values.
+struct Array {
+  Index rows = 0, cols = 0;
+  std::vector<double> values;
+
+  double operator()(Index i, Index j) const { return values[i * cols + j]; }
+  View<const double> view() const { return {values.data(), rows, cols, cols, 1}; }
+};
+
+enum class Scalar : int { float64, float32, uint8, int64 };
+
+template <class T>
+constexpr Scalar scalar_of() {
+  using U = std::remove_const_t<T>;
+  static_assert(std::is_same_v<U, double> || std::is_same_v<U, float> ||
+                    std::is_same_v<U, std::uint8_t> || std::is_same_v<U, std::int64_t>,
+                "dafast reads double, float, uint8_t and int64_t");
+  return std::is_same_v<U, double>  ? Scalar::float64
+         : std::is_same_v<U, float> ? Scalar::float32
+         : sizeof(U) == 1           ? Scalar::uint8
+                                    : Scalar::int64;
+}
+
+/// Samples to read, one a row: any `View`, or compressed sparse rows.
+struct Input {
+  const void* data = nullptr;
+  Scalar scalar = Scalar::float64;
+  Index rows = 0, cols = 0, row_stride = 0, col_stride = 1;
+  const std::int64_t* offsets = nullptr;  ///< Sparse only: where each row starts, then the end.
+  const std::int32_t* indices = nullptr;  ///< Sparse only: columns, increasing within a row.
+
+  Input() = default;
+  template <class T>
+  Input(const View<T>& dense)
+      : data(dense.data),
+        scalar(scalar_of<T>()),
+        rows(dense.rows),
+        cols(dense.cols),
+        row_stride(dense.row_stride),
+        col_stride(dense.col_stride) {}
+
+  template <class T>
+  static Input sparse(const T* values, const std::int32_t* indices, const std::int64_t* offsets,
+                      Index rows, Index cols) {
+    Input input(View<const T>{values, rows, cols, 0, 0});
+    input.offsets = offsets;
+    input.indices = indices;
+    return input;
+  }
+
+  bool is_sparse() const { return offsets != nullptr; }
+};
+
+/// Where results go: a `View` of double or float.
+struct Output {
+  void* data;
+  Scalar scalar;
+  Index rows, cols, row_stride, col_stride;
+
+  template <class T,
+            class = std::enable_if_t<std::is_same_v<T, double> || std::is_same_v<T, float>>>
+  Output(const View<T>& dense)
+      : data(dense.data),
+        scalar(scalar_of<T>()),
+        rows(dense.rows),
+        cols(dense.cols),
+        row_stride(dense.row_stride),
+        col_stride(dense.col_stride) {}
+};
+
+/// Labelled samples.
+struct Dataset {
+  Input X;
+  Span<const std::int32_t> labels;  ///< One for each row, in [0, n_classes).
+  Index n_classes = 0;
+  Span<const double> weights = {};  ///< Frequency weights; empty for all ones.
+};
+
+}  // namespace dafast

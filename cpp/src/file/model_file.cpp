@@ -1,0 +1,160 @@
+// The envelope of a model file, and getting it to and from the disk.
+
+#include <unistd.h>
+
+#include <array>
+#include <cstdio>
+#include <filesystem>
+#include <random>
+#include <system_error>
+
+#include "file/format.hpp"
+
+namespace dafast {
+namespace {
+
+using namespace detail;
+
+// As in PNG, the odd bytes show a transfer that took the file for text.
+constexpr std::string_view kMagic =
+    "\x89"
+    "dafast\n";
+constexpr std::uint32_t kVersion = 1;
+constexpr std::size_t kHeaderBytes = 24;
+
+/// zlib's CRC-32, eight bytes at a time.
+std::uint32_t crc32(std::string_view bytes) {
+  static const auto tables = [] {
+    std::array<std::array<std::uint32_t, 256>, 8> t{};
+    for (std::uint32_t byte = 0; byte < 256; ++byte) {
+      std::uint32_t crc = byte;
+      for (auto& table : t) {
+        for (int bit = 0; bit < 8; ++bit) crc = crc >> 1 ^ (crc & 1 ? 0xedb88320 : 0);
+        table[byte] = crc;
+      }
+    }
+    return t;
+  }();
+  std::uint32_t crc = 0xffffffff;
+  for (; bytes.size() >= 8; bytes.remove_prefix(8)) {
+    std::uint64_t word;
+    std::memcpy(&word, bytes.data(), 8);
+    word ^= crc;
+    crc = 0;
+    for (int i = 0; i < 8; ++i) crc ^= tables[7 - i][word >> 8 * i & 0xff];
+  }
+  for (const unsigned char byte : bytes) crc = crc >> 8 ^ tables[0][(crc ^ byte) & 0xff];
+  return ~crc;
+}
+
+struct Header {
+  std::uint32_t version = kVersion, checksum = 0;
+  std::uint64_t payload_bytes = 0;
+};
+
+/// Checks all that the start of a file and its length can show.
+Header read_header(std::string_view start, std::uint64_t file_bytes) {
+  require(start.substr(0, kMagic.size()) == kMagic.substr(0, start.size()),
+          "this is not a dafast model file");
+  require(start.size() >= kHeaderBytes, "the model file is truncated: it has only ", file_bytes,
+          " bytes");
+  Header header;
+  Reader(start.substr(kMagic.size()))(header.version, header.checksum, header.payload_bytes);
+  require(header.version <= kVersion, "the model file has format version ", header.version,
+          ", newer than this release's ", kVersion, "; upgrade dafast");
+  require_intact(header.version > 0, "its version is 0");
+  const std::uint64_t present = file_bytes - kHeaderBytes;
+  require(present >= header.payload_bytes, "the model file is truncated: it has ", present, " of ",
+          header.payload_bytes, " bytes after its header");
+  require_intact(present == header.payload_bytes, "bytes are left over");
+  return header;
+}
+
+using File = std::unique_ptr<std::FILE, int (*)(std::FILE*)>;
+
+void check_call(bool succeeded, const std::string& path) {
+  if (!succeeded) throw std::system_error(errno, std::generic_category(), path);
+}
+
+template <class Base, class Content>
+const Base& content_as(const Content& content, const char* complaint) {
+  return std::visit(
+      [&](const auto& held) -> const Base& {
+        if constexpr (std::is_base_of_v<Base, std::decay_t<decltype(held)>>) {
+          return held;
+        } else {
+          fail(complaint);
+        }
+      },
+      content);
+}
+
+}  // namespace
+
+const Classifier& ModelFile::classifier() const {
+  return content_as<Classifier>(content, "the file holds statistics but no fitted model");
+}
+const Projector& ModelFile::projector() const {
+  return content_as<Projector>(content, "the file holds no model with discriminant axes");
+}
+
+std::string to_bytes(const ModelFile& file) {
+  Writer writer;
+  writer.bytes.resize(kHeaderBytes);
+  write_payload(writer, file);
+  const std::string_view payload = std::string_view(writer.bytes).substr(kHeaderBytes);
+  Writer header;
+  header.bytes = kMagic;
+  header(kVersion, crc32(payload), std::uint64_t{payload.size()});
+  return std::move(writer.bytes.replace(0, kHeaderBytes, header.bytes));
+}
+
+ModelFile from_bytes(std::string_view bytes) {
+  const Header header = read_header(bytes.substr(0, kHeaderBytes), bytes.size());
+  require_intact(crc32(bytes.substr(kHeaderBytes)) == header.checksum,
+                 "its checksum does not match");
+  Reader reader(bytes.substr(kHeaderBytes));
+  return read_payload(reader);
+}
+
+void save(const ModelFile& file, const std::string& path) {
+  namespace fs = std::filesystem;
+  const std::string bytes = to_bytes(file);
+  // Replace what a link points to, and keep the permissions of what is replaced.
+  std::error_code absent;
+  const fs::file_status status = fs::status(path, absent);
+  require(!fs::is_other(status), path, " is not a regular file");
+  const std::string destination = fs::exists(status) ? fs::canonical(path).string() : path;
+  const std::string temporary = message(destination, '.', std::random_device{}(), ".tmp");
+  const File stream(std::fopen(temporary.c_str(), "wbx"), std::fclose);
+  check_call(stream != nullptr, path);
+  try {
+    if (fs::is_regular_file(status)) fs::permissions(temporary, status.permissions());
+    check_call(std::fwrite(bytes.data(), 1, bytes.size(), stream.get()) == bytes.size() &&
+                   std::fflush(stream.get()) == 0 && fsync(fileno(stream.get())) == 0 &&
+                   std::rename(temporary.c_str(), destination.c_str()) == 0,
+               path);
+  } catch (...) {
+    std::remove(temporary.c_str());
+    throw;
+  }
+}
+
+ModelFile load(const std::string& path) {
+  const File stream(std::fopen(path.c_str(), "rb"), std::fclose);
+  check_call(stream != nullptr, path);
+  std::string bytes;
+  const auto read_up_to = [&](std::size_t size) {
+    const std::size_t known = bytes.size();
+    bytes.resize(size);
+    bytes.resize(known + std::fread(bytes.data() + known, 1, size - known, stream.get()));
+    check_call(!std::ferror(stream.get()), path);
+  };
+  read_up_to(kHeaderBytes);
+  const Header header = read_header(bytes, std::filesystem::file_size(path));
+  require_memory(3.0 * header.payload_bytes, "This model file", "Load it on a larger machine.");
+  read_up_to(kHeaderBytes + header.payload_bytes);
+  return from_bytes(bytes);
+}
+
+}  // namespace dafast

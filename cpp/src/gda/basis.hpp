@@ -1,0 +1,71 @@
+// Kernel values between a fixed set of rows, the support, and batches of other rows.
+#pragma once
+
+#include "dafast/gram.hpp"
+#include "linalg/table.hpp"
+#include "linalg/triangle.hpp"
+
+namespace dafast::detail {
+
+class Basis {
+ public:
+  /// Support rows in a tile of kernel values, which then stays in the first-level cache.
+  static constexpr Index kTileRows = 96;
+
+  Basis() = default;
+  /// The support is these rows of X. `may_shift` allows a linear kernel another origin, which
+  /// changes its values but not a discriminant analysis.
+  Basis(const Kernel& function, const Input& X, Span<const Index> rows, bool may_shift);
+
+  // What a model file holds. Call `prepare` after setting them.
+  Kernel kernel;
+  Table support;    ///< Less `origin`. Without rows for a precomputed kernel.
+  Vector origin;    ///< Near the support where the kernel allows, so that offsets cost no digits.
+  Indices columns;  ///< Precomputed kernel: where the input has each support row's value.
+  void prepare();
+
+  /// Makes float batches possible, if they would be accurate.
+  bool enable_single();
+
+  Index size() const { return is_precomputed() ? Index(columns.size()) : support.rows(); }
+  Index features() const { return support.cols(); }
+  bool is_precomputed() const { return kernel.kind == Kernel::Kind::precomputed; }
+  /// Operations for one kernel value.
+  double value_work() const;
+  /// Rows of the panel that `load` fills.
+  Index batch_rows() const { return features() + 1; }
+
+  /// Gives each of `rows` a lane of `batch`. Returns whether they were finite.
+  template <class T>
+  bool load(const Input& rows, const kernels::Panel<T>& batch) const;
+  /// Fills `out` with the values of the support from `first` on. Returns whether they are finite.
+  template <class T>
+  bool values(Index first, const kernels::Panel<T>& batch, const kernels::Panel<T>& out,
+              kernels::Prefetch* prefetch = nullptr) const;
+
+  /// out(i, j) = kernel(X[i], support[j]). If `symmetric`, X is the support.
+  void gram(const Input& X, const Output& out, bool symmetric = false) const;
+  /// The Gram matrix of the support, which came from these rows of X.
+  Triangle own_gram(const Input& X, Span<const Index> rows) const;
+
+ private:
+  template <class T>
+  void gram_tiles(const Input& X, const Output& out, bool symmetric) const;
+  void multiply_sparse(Index first, const kernels::Panel<double>& batch,
+                       const kernels::Panel<double>& out) const;
+
+  Vector norms_;
+  bool by_differences_ = false;
+  struct {
+    bool enabled = false;
+    MatrixOf<float> support;
+    VectorOf<float> origin, norms;
+  } single_;
+};
+
+/// Refuses parameters that define no kernel. `gamma` must be set.
+void check_kernel(const Kernel& kernel);
+
+Indices all_rows(Index count);
+
+}  // namespace dafast::detail

@@ -1,0 +1,141 @@
+#include "gda/calibration.hpp"
+
+#include <cmath>
+
+#include "dafast/kernel.hpp"
+
+namespace dafast {
+namespace detail {
+namespace {
+
+/// The log loss of held-out rows as a function of the inverse temperature.
+class Loss {
+ public:
+  Loss(Matrix likelihoods, Span<const std::int32_t> labels, const Vector& counts)
+      : gaps_(std::move(likelihoods)),
+        labels_(labels),
+        log_shares_((counts / counts.sum()).max(1e-300).log()),
+        stride_(Buffer<double>::padded(labels.size)),
+        scores_(Buffer<double>::zeros(counts.size() * stride_)),
+        doubts_(labels.size) {
+    Vector own(labels.size), sampled = Vector::Zero(counts.size());
+    for (Index i = 0; i < labels.size; ++i) own[i] = gaps_(labels[i], i), sampled[labels[i]] += 1;
+    gaps_.array().rowwise() -= own;
+    // Platt's targets. With certain ones, a sample without errors would drive T to zero.
+    for (Index i = 0; i < labels.size; ++i) doubts_[i] = 1 / (sampled[labels[i]] + 2);
+  }
+
+  /// The range of inverse temperatures over which the loss varies.
+  std::pair<double, double> range() const {
+    Vector nearest = Vector::Constant(gaps_.cols(), kInfinity);
+    for (Index k = 0; k < gaps_.rows(); ++k)
+      nearest =
+          (gaps_.row(k).array() != 0).select(nearest.min(gaps_.row(k).array().abs()), nearest);
+    std::sort(nearest.begin(), nearest.end());
+    const Index count = (nearest < kInfinity).count();
+    if (count == 0) return {1, 1};
+    return {0.01 / nearest[count - 1 - count / 20], 100 / nearest[count / 20]};
+  }
+
+  struct Point {
+    double beta, value, slope;
+  };
+
+  Point at(double beta) const {
+    // Without a floor, one class that is never in doubt would blur all the others.
+    constexpr double kLeastDoubt = 1e-6;
+    const Index classes = gaps_.rows(), rows = gaps_.cols();
+    const auto probabilities = [&](Index k) {
+      return Eigen::Map<Vector>(scores_.data() + k * stride_, rows);
+    };
+    for (Index k = 0; k < classes; ++k)
+      probabilities(k) = beta * gaps_.row(k).array() + log_shares_[k];
+    kernels_for<double>().softmax({scores_.data(), stride_, classes, rows}, false);
+    Vector mean_gap = Vector::Zero(rows), right(rows);
+    for (Index k = 0; k < classes; ++k) mean_gap += probabilities(k) * gaps_.row(k).array();
+    for (Index i = 0; i < rows; ++i) right[i] = probabilities(labels_[i])[i];
+    const Vector wrong = 1 - right + kLeastDoubt;
+    return {beta, -((1 - doubts_) * right.max(1e-300).log() + doubts_ * wrong.log()).sum(),
+            (mean_gap * (1 - doubts_ - doubts_ * right / wrong)).sum()};
+  }
+
+ private:
+  Matrix gaps_;  // Each class's likelihood less that of the row's own.
+  Span<const std::int32_t> labels_;
+  Vector log_shares_;
+  Index stride_;
+  Buffer<double> scores_;
+  Vector doubts_;
+};
+
+/// The zero of the slope between two points, by the Illinois method on log(beta).
+Loss::Point minimize(const Loss& loss, Loss::Point kept, Loss::Point latest) {
+  double kept_slope = kept.slope;
+  for (int step = 0; step < 60; ++step) {
+    const double move =
+        std::log(kept.beta / latest.beta) * latest.slope / (latest.slope - kept_slope);
+    if (!(std::abs(move) > 1e-12)) break;
+    const Loss::Point next = loss.at(latest.beta * std::exp(move));
+    if ((next.slope > 0) == (latest.slope > 0)) {
+      kept_slope /= 2;
+    } else {
+      kept = latest, kept_slope = latest.slope;
+    }
+    latest = next;
+  }
+  return latest;
+}
+
+}  // namespace
+
+double fit_temperature(Matrix likelihoods, Span<const std::int32_t> labels, const Vector& counts) {
+  if (labels.empty()) return 1;
+  const Loss loss(std::move(likelihoods), labels, counts);
+  const auto [lowest, highest] = loss.range();
+  // The loss may have several minima, so walk the whole range and polish each.
+  constexpr double kStep = 4;
+  Loss::Point previous = loss.at(lowest), best = previous;
+  while (previous.beta < highest) {
+    const Loss::Point next = loss.at(previous.beta * kStep);
+    const Loss::Point candidate =
+        previous.slope < 0 && next.slope > 0 ? minimize(loss, previous, next) : next;
+    if (candidate.value < best.value) best = candidate;
+    previous = next;
+    checkpoint();
+  }
+  return 1 / best.beta;
+}
+
+}  // namespace detail
+
+using namespace detail;
+
+std::vector<Index> calibration_rows(Span<const std::int32_t> labels, Span<const Index> sizes,
+                                    Span<const Index> earlier) {
+  constexpr Index kMostRows = 1000;  // Enough to fix one number to a few percent.
+  require(sizes.size == earlier.size, "sizes has ", sizes.size, " entries but earlier has ",
+          earlier.size);
+  // Every so-manyth row in class order. Leaving out a class's only row says nothing.
+  Indices positions(sizes.size), rows;
+  Index total = 0;
+  for (Index k = 0; k < sizes.size; ++k)
+    positions[k] = total + earlier[k], total += sizes[k] > 1 ? sizes[k] : 0;
+  const Index count = std::min(total, kMostRows);
+  for (Index i = 0; i < labels.size; ++i) {
+    const Index k = labels[i];
+    require(k >= 0 && k < sizes.size, "row ", i, " has label ", k, " but there are ", sizes.size,
+            " classes");
+    if (sizes[k] > 1 && positions[k]++ * count % total < count) rows.push_back(i);
+  }
+  return rows;
+}
+
+std::vector<Index> calibration_rows(Span<const std::int32_t> labels, Index n_classes) {
+  Indices sizes(std::max<Index>(n_classes, 0));
+  for (const std::int32_t k : labels) {
+    if (k >= 0 && k < n_classes) ++sizes[k];
+  }
+  return calibration_rows(labels, sizes, Indices(sizes.size()));
+}
+
+}  // namespace dafast

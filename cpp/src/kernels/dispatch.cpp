@@ -1,0 +1,37 @@
+#include <cstdlib>
+#include <string>
+
+#include "dafast/errors.hpp"
+#include "kernels/kernels.hpp"
+
+namespace dafast::kernels {
+
+extern const Table baseline, avx2, avx512;
+
+namespace {
+
+const Table& choose() {
+  const char* setting = std::getenv("DAFAST_ISA");
+  const std::string limit = setting && *setting ? setting : "avx512";
+  if (limit != "baseline" && limit != "avx2" && limit != "avx512") {
+    throw InvalidInput("DAFAST_ISA is '" + limit + "'; it must be baseline, avx2 or avx512");
+  }
+#if defined(__x86_64__)
+  __builtin_cpu_init();
+  const bool has_avx2 = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma");
+  const bool has_avx512 = __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512dq") &&
+                          __builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512bw");
+  if (has_avx512 && limit == "avx512") return avx512;
+  if (has_avx2 && limit != "baseline") return avx2;
+#endif
+  return baseline;
+}
+
+}  // namespace
+
+const Table& active() {
+  static const Table& table = choose();
+  return table;
+}
+
+}  // namespace dafast::kernels

@@ -1,0 +1,146 @@
+// The hot loops, as tables of function pointers: one table per instruction set.
+//
+// Only pointers and sizes cross this boundary. An inline function or a standard container used on
+// both sides would be merged by the linker, which may keep the copy that an old CPU cannot run.
+//
+// A "panel" is a matrix whose rows are padded to whole cache lines, so that a kernel may read and
+// write every vector that one of the first `lanes` columns lies in.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+namespace dafast::kernels {
+
+using Index = std::ptrdiff_t;
+
+/// Lanes of a standard panel: three cache lines, the width of the widest register tile.
+template <class T>
+constexpr Index kPanel = 192 / sizeof(T);
+
+/// `reduce_symmetric` works on square blocks of this order, a multiple of every vector width.
+constexpr Index kSymmetricBlock = 8;
+
+/// In the order of `dafast::Scalar`.
+enum class Element : int { float64, float32, uint8, int64 };
+
+/// A strided matrix in the caller's memory. Strides count elements.
+struct Source {
+  const void* data;
+  Element element;
+  Index rows, cols, row_stride, col_stride;
+};
+
+/// Memory that the next step will read, fetched a little at a time while a product runs.
+struct Prefetch {
+  const char* next;
+  const char* end;
+};
+
+enum class Update { assign, add, subtract };
+enum class Shape { full, lower_a, lower_c };
+enum class Distance { manhattan, squared_euclidean };
+
+/// C (rows x lanes) from A (rows x depth, any strides) and the panel B (depth x lanes).
+/// With `lower_a`, A is zero above its diagonal; with `lower_c`, C is unspecified there.
+template <class T, class Out = T>
+struct Product {
+  const T* a;
+  Index a_row, a_depth;
+  const T* b;
+  Index b_row;
+  Out* c;
+  Index c_row;
+  Index rows, lanes, depth;
+  Update update;
+  Shape shape;
+  Prefetch* prefetch;
+};
+
+template <class T>
+struct Panel {
+  T* data;
+  Index stride, rows, lanes;
+};
+
+/// Rows to centre on their class's shift, add to its sum, and pack into standard panels.
+template <class T>
+struct RowBlock {
+  const T* data;
+  Index row_stride;
+  const std::int32_t* order;  ///< The rows to take, or null for the first `count`.
+  Index count, cols;
+  const std::int32_t* labels;
+  const double* weights;  ///< Null for unit weights.
+  const T* shifts;
+  double* sums;
+  Index class_stride;  ///< Of `shifts` and `sums`, which are panels.
+  T* panels;
+};
+
+enum class Function { identity, rbf_of_products, decay, polynomial, sigmoid, cosine };
+
+/// Turns inner products or distances into kernel values.
+template <class T>
+struct Activation {
+  Function function;
+  T gamma, coef0, degree;
+  const T* row_norms;  ///< Squared norms for `rbf_of_products`, inverse norms for `cosine`.
+  const T* lane_norms;
+};
+
+/// The plane rotation [cosine -sine; sine cosine].
+struct Rotation {
+  double cosine, sine;
+};
+
+/// One fused step of the reduction to tridiagonal form, on the blocks of rows [first, last):
+/// A -= v w' + w v', then product += A next. Diagonal blocks are stored whole.
+struct SymmetricStep {
+  double* a;
+  Index stride, first, last;
+  const double *v, *w, *next;
+  double* product;
+};
+
+/// Functions that return bool say whether what they saw was finite.
+template <class T>
+struct Typed {
+  /// out(i, j) = source(i, j) - shift[i]; `shift` may be null.
+  bool (*convert)(const Source& source, const T* shift, T* out, Index out_stride);
+  void (*pack_residuals)(const RowBlock<T>& block);
+  void (*multiply)(const Product<T>& product);
+  void (*multiply_into_double)(const Product<T, double>& product);
+  void (*distances)(const Product<T>& product, Distance distance);
+  bool (*activate)(const Panel<T>& values, const Activation<T>& activation);
+  /// out(i, j) = (in(i, j) - high[i] - low[i]) * scale[i]
+  void (*standardize)(const Panel<T>& in, const T* high, const T* low, const T* scale, T* out);
+  /// out[j] += factor * sum over i of in(i, j)^2
+  void (*add_squares)(const Panel<T>& in, T factor, T* out);
+  /// Sets row i to values[i].
+  void (*fill)(const Panel<T>& out, const T* values);
+  bool (*argmax)(const Panel<T>& scores, std::int64_t* out);
+  bool (*softmax)(const Panel<T>& scores, bool logarithm);
+  /// out = bias + weights (x - origin). `weights` and `origin` are panels, padded with zeros.
+  bool (*project_row)(const T* x, const double* origin, const Panel<const double>& weights,
+                      const double* bias, double* out);
+};
+
+struct Table {
+  const char* name;
+  Typed<double> f64;
+  Typed<float> f32;
+  /// Solves L X = B in place, where L(i, k) = triangle[i * row + k * col]. Negative strides
+  /// turn this into back substitution.
+  void (*substitute)(const double* triangle, Index row, Index col, const Panel<double>& b);
+  void (*reduce_symmetric)(const SymmetricStep& step);
+  /// Applies I - tau v v' to a standard panel of `count` rows.
+  void (*reflect)(const double* v, double tau, Index count, double* panel);
+  /// Applies rotations[i] to rows i and i + 1 of a standard panel, from the last to the first.
+  void (*rotate)(const Rotation* rotations, Index count, double* panel);
+};
+
+/// The best table that this CPU runs and `DAFAST_ISA` allows.
+const Table& active();
+
+}  // namespace dafast::kernels

@@ -1,0 +1,166 @@
+// Steps around a product. Each sample has a lane of its own, so no step mixes lanes.
+#pragma once
+
+#include "kernels/simd.hpp"
+
+namespace dafast::kernels {
+namespace {
+
+template <class T>
+void fill(const Panel<T>& out, const T* values) {
+  const auto [data, stride, rows, lanes] = out;
+  for (Index i = 0; i < rows; ++i) {
+    const Vec<T> value = splat(values[i]);
+    for (Index j = 0; j < lanes; j += kWidth<T>) store(data + i * stride + j, value);
+  }
+}
+
+template <class T>
+void standardize(const Panel<T>& in, const T* high, const T* low, const T* scale, T* out) {
+  const auto [data, stride, rows, lanes] = in;
+  for (Index j = 0; j < lanes; j += kWidth<T>) {
+    for (Index i = 0; i < rows; ++i) {
+      store(out + i * stride + j, (load(data + i * stride + j) - high[i] - low[i]) * scale[i]);
+    }
+  }
+}
+
+template <class T>
+void add_squares(const Panel<T>& in, T factor, T* out) {
+  const auto [data, stride, rows, lanes] = in;
+  for (Index j = 0; j < lanes; j += kWidth<T>) {
+    Vec<T> sums[4] = {};  // Independent, to hide the latency of each addition.
+    Index i = 0;
+    for (; i + 4 <= rows; i += 4) {
+      DAFAST_UNROLL
+      for (int k = 0; k < 4; ++k) {
+        const Vec<T> v = load(data + (i + k) * stride + j);
+        sums[k] += v * v;
+      }
+    }
+    for (; i < rows; ++i) sums[0] += load(data + i * stride + j) * load(data + i * stride + j);
+    store(out + j, load(out + j) + factor * ((sums[0] + sums[1]) + (sums[2] + sums[3])));
+  }
+}
+
+/// The largest score of each lane, and the first row that has it.
+template <class T>
+struct Best {
+  Vec<T> score;
+  Vec<Integer<T>> row{};
+  Vec<T> check{};  ///< NaN in lanes with a NaN, or without a finite largest score.
+
+  DAFAST_INLINE Best(const Panel<T>& scores, Index lane) : score(load(scores.data + lane)) {
+    for (Index i = 1; i < scores.rows; ++i) {
+      const Vec<T> v = load(scores.data + i * scores.stride + lane);
+      row = v > score ? Vec<Integer<T>>{} + static_cast<Integer<T>>(i) : row;
+      score = v > score ? v : score;
+      check = v == v ? check : v;
+    }
+    check = keep_first<T>(check + score * T(0), scores.lanes - lane);
+  }
+};
+
+template <class T>
+bool argmax(const Panel<T>& scores, std::int64_t* out) {
+  Vec<T> check{};
+  for (Index j = 0; j < scores.lanes; j += kWidth<T>) {
+    const Best<T> best(scores, j);
+    check += best.check;
+    if (sizeof(T) == 8 && j + kWidth<T> <= scores.lanes) {
+      __builtin_memcpy(out + j, &best.row, sizeof best.row);
+    } else {
+      for (Index k = 0; k < lesser(kWidth<T>, scores.lanes - j); ++k) out[j + k] = best.row[k];
+    }
+  }
+  return sum(check) == 0;
+}
+
+template <class T>
+bool softmax(const Panel<T>& scores, bool logarithm) {
+  const auto [data, stride, rows, lanes] = scores;
+  Vec<T> check{};
+  for (Index j = 0; j < lanes; j += kWidth<T>) {
+    const Best<T> best(scores, j);
+    check += best.check;
+    Vec<T> total{};
+    for (Index i = 0; i < rows; ++i) {
+      const Vec<T> relative = load(data + i * stride + j) - best.score;
+      const Vec<T> odds = exp_negative<T>(relative);
+      total += odds;
+      store(data + i * stride + j, logarithm ? relative : odds);
+    }
+    if (logarithm) {
+      for (Index k = 0; k < lesser(kWidth<T>, lanes - j); ++k) total[k] = __builtin_log(total[k]);
+    }
+    const Vec<T> inverse = T(1) / total;
+    for (Index i = 0; i < rows; ++i) {
+      const Vec<T> v = load(data + i * stride + j);
+      store(data + i * stride + j, logarithm ? v - total : v * inverse);
+    }
+  }
+  return sum(check) == 0;
+}
+
+template <class T, class Map>
+DAFAST_INLINE bool map_values(const Panel<T>& values, Map map) {
+  const auto [data, stride, rows, lanes] = values;
+  Vec<T> check{};
+  for (Index j = 0; j < lanes; j += kWidth<T>) {
+    Vec<T> lane_check{};
+    for (Index i = 0; i < rows; ++i) {
+      const Vec<T> v = map(load(data + i * stride + j), i, j);
+      lane_check += v * T(0);
+      store(data + i * stride + j, v);
+    }
+    check += keep_first<T>(lane_check, lanes - j);
+  }
+  return sum(check) == 0;
+}
+
+template <class T>
+DAFAST_INLINE Vec<T> power(Vec<T> base, T degree) {
+  if (degree < 1024 && degree == static_cast<int>(degree)) {
+    Vec<T> result = splat<T>(1);
+    for (int bits = static_cast<int>(degree); bits > 0; bits >>= 1, base *= base) {
+      if (bits & 1) result *= base;
+    }
+    return result;
+  }
+  for (int k = 0; k < kWidth<T>; ++k) base[k] = __builtin_pow(base[k], degree);
+  return base;
+}
+
+template <class T>
+bool activate(const Panel<T>& values, const Activation<T>& activation) {
+  const Activation<T> f = activation;
+  using V = Vec<T>;
+  switch (f.function) {
+    case Function::identity: return map_values(values, [](V v, Index, Index) { return v; });
+    case Function::rbf_of_products:
+      return map_values(values, [f](V v, Index i, Index j) {
+        const V distance = (load(f.lane_norms + j) + f.row_norms[i]) - (v + v);
+        return exp_negative<T>((distance < 0 ? V{} : distance) * -f.gamma);
+      });
+    case Function::decay:
+      return map_values(values, [f](V v, Index, Index) { return exp_negative<T>(v * -f.gamma); });
+    case Function::polynomial:
+      return map_values(values,
+                        [f](V v, Index, Index) { return power(v * f.gamma + f.coef0, f.degree); });
+    case Function::sigmoid:
+      return map_values(values, [f](V v, Index, Index) {
+        const V x = v * f.gamma + f.coef0;
+        const V decay = exp_negative<T>(magnitude<T>(x) * T(-2));
+        const V tanh = (T(1) - decay) / (T(1) + decay);
+        return x < 0 ? -tanh : tanh;
+      });
+    case Function::cosine:
+      return map_values(values, [f](V v, Index i, Index j) {
+        return v * (load(f.lane_norms + j) * f.row_norms[i]);
+      });
+  }
+  return false;
+}
+
+}  // namespace
+}  // namespace dafast::kernels

@@ -1,0 +1,169 @@
+// The register tile behind every scatter matrix, Gram matrix, factorization and score.
+#pragma once
+
+#include "kernels/simd.hpp"
+
+namespace dafast::kernels {
+namespace {
+
+// Three quarters of the registers hold sums; the rest hold a row of B and an element of A.
+constexpr int kTileVectors = 3;
+constexpr int kTileRows = kRegisters / 4;
+
+struct Multiply {
+  template <class T>
+  static DAFAST_INLINE Vec<T> pair(T a, Vec<T> b) {
+    return a * b;
+  }
+};
+
+struct AbsoluteDifference {
+  template <class T>
+  static DAFAST_INLINE Vec<T> pair(T a, Vec<T> b) {
+    return magnitude<T>(a - b);
+  }
+};
+
+struct SquaredDifference {
+  template <class T>
+  static DAFAST_INLINE Vec<T> pair(T a, Vec<T> b) {
+    return (a - b) * (a - b);
+  }
+};
+
+template <class T>
+DAFAST_INLINE void write(T* c, Vec<T> v, Index count, Update update) {
+  if (update == Update::subtract) v = -v;
+  if (count >= kWidth<T>) {
+    store(c, update == Update::assign ? v : load(c) + v);
+  } else if (count > 0) {
+    store_first(c, update == Update::assign ? v : load_first(c, count) + v, count);
+  }
+}
+
+DAFAST_INLINE void write(double* c, Vec<float> v, Index count, Update update) {
+  write<double>(c, widen<0>(v), count, update);
+  write<double>(c + kWidth<double>, widen<1>(v), count - kWidth<double>, update);
+}
+
+template <class Pairing, int kRows, int kVectors, class T, class Out>
+__attribute__((noinline)) void tile(const Product<T, Out>& p, Index row, Index lane, Index depth) {
+  const Index a_row = p.a_row, a_depth = p.a_depth, b_row = p.b_row, c_row = p.c_row;
+  const T* a = p.a + row * a_row;
+  const T* b = p.b + lane;
+  Out* c = p.c + row * c_row + lane;
+
+  Vec<T> sums[kRows][kVectors];
+  DAFAST_UNROLL
+  for (int i = 0; i < kRows; ++i) {
+    DAFAST_UNROLL
+    for (int j = 0; j < kVectors; ++j) {
+      sums[i][j] = Vec<T>{};
+      __builtin_prefetch(c + i * c_row + j * kWidth<T>, 1);
+    }
+  }
+  const auto step = [&]() __attribute__((always_inline)) {
+    Vec<T> right[kVectors];
+    DAFAST_UNROLL
+    for (int j = 0; j < kVectors; ++j) right[j] = load(b + j * kWidth<T>);
+    DAFAST_UNROLL
+    for (int i = 0; i < kRows; ++i) {
+      DAFAST_UNROLL
+      for (int j = 0; j < kVectors; ++j) sums[i][j] += Pairing::pair(a[i * a_row], right[j]);
+    }
+    a += a_depth;
+    b += b_row;
+  };
+  if (p.prefetch) {
+    const char* next = p.prefetch->next;
+    for (const char* end = p.prefetch->end; depth > 0 && next < end; --depth, next += 64) {
+      __builtin_prefetch(next, 0, 2);
+      step();
+    }
+    p.prefetch->next = next;
+  }
+  for (; depth > 0; --depth) step();
+
+  const Index lanes = p.lanes - lane;
+  const Update update = p.update;
+  DAFAST_UNROLL
+  for (int i = 0; i < kRows; ++i) {
+    DAFAST_UNROLL
+    for (int j = 0; j < kVectors; ++j) {
+      const Index count = j + 1 < kVectors ? kWidth<T> : lanes - j * kWidth<T>;
+      write(c + i * c_row + j * kWidth<T>, sums[i][j], count, update);
+    }
+  }
+}
+
+template <class Pairing, class T, class Out>
+void tiles(const Product<T, Out>& p) {
+  for (Index lane = 0; lane < p.lanes; lane += kTileVectors * kWidth<T>) {
+    for (Index row = 0, rows; row < p.rows; row += rows) {
+      // A last tile of one or two rows would wait on its own sums, so share the rows evenly.
+      const Index left = p.rows - row;
+      rows = left <= kTileRows ? left : left < kTileRows + 3 ? (left + 1) / 2 : kTileRows;
+      const Index lanes =
+          (p.shape == Shape::lower_c ? lesser(p.lanes, row + rows) : p.lanes) - lane;
+      const Index depth = p.shape == Shape::lower_a ? lesser(p.depth, row + rows) : p.depth;
+      if (lanes <= 0) continue;
+      with_constant<kTileRows>(rows, [&](auto tile_rows) {
+        with_constant<kTileVectors>((lanes + kWidth<T> - 1) / kWidth<T>, [&](auto vectors) {
+          tile<Pairing, decltype(tile_rows)::value, decltype(vectors)::value>(p, row, lane, depth);
+        });
+      });
+    }
+  }
+}
+
+template <class T>
+void distances(const Product<T>& p, Distance distance) {
+  distance == Distance::manhattan ? tiles<AbsoluteDifference>(p) : tiles<SquaredDifference>(p);
+}
+
+/// A single row has no lanes to fill, so its features run along the vector instead.
+template <int kOutputs, class T>
+double project_onto(const T* x, const double* origin, const double* weights, Index stride,
+                    Index features, const double* bias, double* out) {
+  constexpr int N = kWidth<double>;
+  Vec<double> sums[kOutputs];
+  DAFAST_UNROLL
+  for (int k = 0; k < kOutputs; ++k) sums[k] = Vec<double>{};
+  const auto add = [&](Index j, Vec<double> value) __attribute__((always_inline)) {
+    const Vec<double> centred = value - load(origin + j);
+    DAFAST_UNROLL
+    for (int k = 0; k < kOutputs; ++k) sums[k] += centred * load(weights + k * stride + j);
+  };
+  Index j = 0;
+  for (; j + N <= features; j += N) add(j, load_as<double, N>(x + j));
+  if (j < features) {
+    if constexpr (sizeof(T) == 8) add(j, load_first(x + j, features - j));
+    if constexpr (sizeof(T) == 4) add(j, widen<0>(load_first(x + j, features - j)));
+  }
+  double check = 0;
+  DAFAST_UNROLL
+  for (int k = 0; k < kOutputs; ++k) {
+    const double value = sum(sums[k]);
+    check += value;
+    out[k] = value + bias[k];
+  }
+  return check;
+}
+
+template <class T>
+bool project_row(const T* x, const double* origin, const Panel<const double>& weights,
+                 const double* bias, double* out) {
+  constexpr int kMostOutputs = 12;  // Sums that fit in 16 registers beside the operands.
+  double check = 0;
+  for (Index k = 0; k < weights.rows; k += kMostOutputs) {
+    with_constant<kMostOutputs>(weights.rows - k, [&](auto outputs) {
+      check +=
+          project_onto<decltype(outputs)::value>(x, origin, weights.data + k * weights.stride,
+                                                 weights.stride, weights.lanes, bias + k, out + k);
+    });
+  }
+  return __builtin_isfinite(check);
+}
+
+}  // namespace
+}  // namespace dafast::kernels

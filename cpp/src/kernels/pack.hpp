@@ -1,0 +1,144 @@
+// Getting the caller's data into panels: convert, transpose, centre, weight, check.
+#pragma once
+
+#include "kernels/simd.hpp"
+
+namespace dafast::kernels {
+namespace {
+
+// Each converter returns the sum of 0 * x, which is NaN if any x is not finite.
+
+template <class T, class S>
+T convert_elements(const S* data, const Source& s, const T* shift, T* out, Index stride) {
+  bool finite = true;
+  const auto convert_one = [&](Index i, Index j) {
+    const T value = T(data[i * s.row_stride + j * s.col_stride]) - (shift ? shift[i] : 0);
+    finite &= __builtin_isfinite(value);
+    out[i * stride + j] = value;
+  };
+  if (s.cols < kWidth<double>) {
+    for (Index j = 0; j < s.cols; ++j) {
+      for (Index i = 0; i < s.rows; ++i) convert_one(i, j);
+    }
+  } else {
+    for (Index i = 0; i < s.rows; ++i) {
+      for (Index j = 0; j < s.cols; ++j) convert_one(i, j);
+    }
+  }
+  return finite ? 0 : __builtin_nan("");
+}
+
+// The two vector converters finish a ragged edge by stepping back over the previous vector.
+
+template <class T, class S>
+T convert_rows(const S* data, const Source source, const T* shift, T* out, Index stride) {
+  constexpr int N = kWidth<double>;
+  Vec<T, N> check{};
+  for (Index i = 0; i < source.rows; ++i) {
+    const T centre = shift ? shift[i] : 0;
+    Vec<T, N> row_check{};
+    for (Index next = 0; next < source.cols; next += N) {
+      const Index j = lesser(next, source.cols - N);
+      const Vec<T, N> v = load_as<T, N>(data + i * source.row_stride + j) - centre;
+      row_check += v - v;
+      store(out + i * stride + j, v);
+    }
+    check += row_check;
+  }
+  return sum(check);
+}
+
+template <class T, class S>
+T convert_columns(const S* data, const Source source, const T* shift, T* out, Index stride) {
+  constexpr int N = kWidth<double>;
+  Vec<T, N> check{};
+  for (Index next_col = 0; next_col < source.cols; next_col += N) {
+    const Index j = lesser(next_col, source.cols - N);
+    for (Index next_row = 0; next_row < source.rows; next_row += N) {
+      const Index i = lesser(next_row, source.rows - N);
+      const Vec<T, N> centre = shift ? load<T, N>(shift + i) : Vec<T, N>{};
+      Vec<T, N> square[N], square_check{};
+      DAFAST_UNROLL
+      for (int k = 0; k < N; ++k) {
+        square[k] = load_as<T, N>(data + (j + k) * source.col_stride + i) - centre;
+        square_check += square[k] * T(0);
+      }
+      check += square_check;
+      transpose(square);
+      DAFAST_UNROLL
+      for (int k = 0; k < N; ++k) store(out + (i + k) * stride + j, square[k]);
+    }
+  }
+  return sum(check);
+}
+
+template <class S, class T>
+bool convert_from(const Source& source, const T* shift, T* out, Index stride) {
+  const auto* data = static_cast<const S*>(source.data);
+  if (source.cols >= kWidth<double>) {
+    if (source.col_stride == 1) return convert_rows(data, source, shift, out, stride) == 0;
+    if (source.row_stride == 1 && source.rows >= kWidth<double>) {
+      return convert_columns(data, source, shift, out, stride) == 0;
+    }
+  }
+  return convert_elements(data, source, shift, out, stride) == 0;
+}
+
+template <class T>
+bool convert(const Source& source, const T* shift, T* out, Index stride) {
+  switch (source.element) {
+    case Element::float64: return convert_from<double>(source, shift, out, stride);
+    case Element::float32: return convert_from<float>(source, shift, out, stride);
+    case Element::uint8: return convert_from<std::uint8_t>(source, shift, out, stride);
+    case Element::int64: return convert_from<std::int64_t>(source, shift, out, stride);
+  }
+  return false;
+}
+
+DAFAST_INLINE void add_to(double* sums, Vec<double> v) { store(sums, load(sums) + v); }
+
+DAFAST_INLINE void add_to(double* sums, Vec<float> v) {
+  add_to(sums, widen<0>(v));
+  add_to(sums + kWidth<double>, widen<1>(v));
+}
+
+template <class T, bool kWeighted>
+void pack_rows(const RowBlock<T> block) {
+  // Rows picked by class are too far apart for the hardware to foresee.
+  constexpr Index kRowsAhead = 6;
+  for (Index i = 0; i < block.count; ++i) {
+    const Index row = block.order ? block.order[i] : i;
+    const T* x = block.data + row * block.row_stride;
+    const T* ahead =
+        block.order
+            ? block.data + block.order[lesser(i + kRowsAhead, block.count - 1)] * block.row_stride
+            : x;
+    const T* shift = block.shifts + block.labels[row] * block.class_stride;
+    double* sums = block.sums + block.labels[row] * block.class_stride;
+    const T root = kWeighted ? __builtin_sqrt(block.weights[row]) : 1;
+    T* out = block.panels + i * kPanel<T>;
+    const auto pack = [&](Index j, Index lane, Vec<T> value) {
+      __builtin_prefetch(ahead + j);
+      const Vec<T> residual = (value - load(shift + j)) * root;
+      store(out + lane, residual);
+      add_to(sums + j, residual * root);
+    };
+    Index j = 0, lane = 0;
+    for (; j + kPanel<T> <= block.cols; out += block.count * kPanel<T>) {
+      DAFAST_UNROLL
+      for (Index k = 0; k < kPanel<T>; k += kWidth<T>, j += kWidth<T>) pack(j, k, load(x + j));
+    }
+    for (; j + kWidth<T> <= block.cols; j += kWidth<T>, lane += kWidth<T>) {
+      pack(j, lane, load(x + j));
+    }
+    if (j < block.cols) pack(j, lane, load_first(x + j, block.cols - j));
+  }
+}
+
+template <class T>
+void pack_residuals(const RowBlock<T>& block) {
+  block.weights ? pack_rows<T, true>(block) : pack_rows<T, false>(block);
+}
+
+}  // namespace
+}  // namespace dafast::kernels

@@ -1,0 +1,38 @@
+// Compiled once per instruction set, with DAFAST_TABLE naming the one symbol that it exports.
+
+#include "kernels/factor.hpp"
+#include "kernels/lanes.hpp"
+#include "kernels/multiply.hpp"
+#include "kernels/pack.hpp"
+
+#define DAFAST_QUOTE(name) #name
+#define DAFAST_NAME(name) DAFAST_QUOTE(name)
+
+namespace dafast::kernels {
+namespace {
+
+template <class T>
+constexpr Typed<T> kTyped = {
+    convert<T>,
+    pack_residuals<T>,
+    tiles<Multiply, T, T>,
+    tiles<Multiply, T, double>,
+    distances<T>,
+    activate<T>,
+    standardize<T>,
+    add_squares<T>,
+    fill<T>,
+    argmax<T>,
+    softmax<T>,
+    project_row<T>,
+};
+
+}  // namespace
+
+extern const Table DAFAST_TABLE;
+const Table DAFAST_TABLE = {
+    DAFAST_NAME(DAFAST_TABLE), kTyped<double>, kTyped<float>, substitute,
+    reduce_symmetric,          reflect,        rotate,
+};
+
+}  // namespace dafast::kernels

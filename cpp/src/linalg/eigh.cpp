@@ -1,0 +1,76 @@
+#include "dafast/eigh.hpp"
+
+#include "linalg/product.hpp"
+#include "linalg/symmetric_eigen.hpp"
+#include "linalg/triangle.hpp"
+
+namespace dafast {
+namespace {
+
+using namespace detail;
+
+Matrix read_symmetric(const Input& input, const char* name) {
+  check_structure(input, name);
+  require(input.rows == input.cols && input.rows > 0, name,
+          " must be square and not empty, but it is ", input.rows, " x ", input.cols);
+  require_memory(48.0 * input.rows * input.rows, "The eigen-decomposition",
+                 "Use a smaller matrix.");
+  Matrix matrix = read_matrix(input);
+  if (!matrix.allFinite()) check_finite(input, name);
+  // Rounding in a product such as X'X leaves far less asymmetry than this.
+  const double allowed = std::sqrt(precision_of(input)) * matrix.cwiseAbs().maxCoeff();
+  const Matrix mirror = read_matrix(transposed(view(matrix)));
+  if ((matrix - mirror).cwiseAbs().maxCoeff() > allowed) {
+    Index row, col;
+    (matrix - mirror).cwiseAbs().maxCoeff(&row, &col);
+    fail(name, " is not symmetric: entry (", row, ", ", col, ") is ", matrix(row, col),
+         " but its mirror is ", mirror(row, col));
+  }
+  return matrix;
+}
+
+Index wanted(Index n_components, Index order) {
+  require(0 <= n_components && n_components <= order, "n_components is ", n_components,
+          " but the matrix has order ", order);
+  return n_components == 0 ? order : n_components;
+}
+
+Eigenpairs to_eigenpairs(const Vector& values, Matrix vectors) {
+  for (Index i = 0; i < vectors.rows(); ++i) {
+    if (-vectors.row(i).minCoeff() > vectors.row(i).maxCoeff()) vectors.row(i) *= -1;
+  }
+  return {to_std(values), to_array(read_matrix(transposed(view(vectors))))};
+}
+
+}  // namespace
+
+Eigenpairs eigh(const Input& A, Index n_components, const Execution& execution) {
+  const Scope scope(execution);
+  Spectrum spectrum = symmetric_eigen(read_symmetric(A, "A"), wanted(n_components, A.rows));
+  return to_eigenpairs(spectrum.values, std::move(spectrum.vectors));
+}
+
+Eigenpairs generalized_eigh(const Input& A, const Input& B, Index n_components,
+                            const Execution& execution) {
+  const Scope scope(execution);
+  Matrix a = read_symmetric(A, "A");
+  const Matrix b = read_symmetric(B, "B");
+  require(A.rows == B.rows, "A has order ", A.rows, " but B has order ", B.rows);
+  const Index count = wanted(n_components, A.rows);
+
+  // With a unit diagonal, the test of definiteness does not depend on units.
+  const Vector scale = inverse_or_zero(b.diagonal().transpose().array().max(0).sqrt());
+  Triangle factor(b, scale, Vector::Zero(B.rows));
+  if (!factor.factor() || factor.smallest_eigenvalue() < 4 * kEpsilon) {
+    fail<SingularMatrix>(
+        "B is not positive definite; remove its redundant rows and columns, or add to its "
+        "diagonal");
+  }
+  a = factor.solve_lower(scale_rows(scale_columns(std::move(a), scale), scale));
+  a = factor.solve_lower(read_matrix(transposed(view(a))));
+  Spectrum spectrum = symmetric_eigen(a, count);
+  return to_eigenpairs(spectrum.values,
+                       scale_columns(factor.solve_upper(std::move(spectrum.vectors)), scale));
+}
+
+}  // namespace dafast

@@ -1,0 +1,116 @@
+// The core's matrix types. Samples, class means and directions are all stored one a row.
+#pragma once
+
+#include <Eigen/Core>
+#include <limits>
+#include <vector>
+
+#include "dafast/views.hpp"
+#include "kernels/kernels.hpp"
+#include "runtime/memory.hpp"
+#include "runtime/message.hpp"
+#include "runtime/parallel.hpp"
+
+namespace dafast::detail {
+
+template <class T>
+using MatrixOf = Eigen::Matrix<T, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>;
+template <class T>
+using VectorOf = Eigen::Array<T, 1, Eigen::Dynamic>;
+
+using Matrix = MatrixOf<double>;
+using Vector = VectorOf<double>;  ///< A row, with elementwise arithmetic.
+using Indices = std::vector<Index>;
+
+using kernels::kPanel;
+using kernels::Update;
+
+constexpr double kEpsilon = std::numeric_limits<double>::epsilon();
+constexpr double kSingleEpsilon = std::numeric_limits<float>::epsilon();
+constexpr double kInfinity = std::numeric_limits<double>::infinity();
+
+constexpr Index ceil_div(Index a, Index b) { return (a + b - 1) / b; }
+
+template <class T>
+const kernels::Typed<T>& kernels_for() {
+  if constexpr (std::is_same_v<T, double>) return kernels::active().f64;
+  if constexpr (std::is_same_v<T, float>) return kernels::active().f32;
+}
+
+/// An uninitialized matrix that may be large.
+template <class T = double>
+MatrixOf<T> allocate(Index rows, Index cols) {
+  MatrixOf<T> matrix(rows, cols);
+  advise_huge_pages(matrix.data(), matrix.size() * sizeof(T));
+  return matrix;
+}
+
+inline Matrix zeros(Index rows, Index cols) {
+  Matrix matrix = allocate(rows, cols);
+  parallel_ranges(rows, 1, kElementWork * matrix.size(), [&](Index first, Index last) {
+    matrix.middleRows(first, last - first).setZero();
+  });
+  return matrix;
+}
+
+/// The threads that may each keep `bytes` of sums of their own. Larger sums are shared, and the
+/// threads divide their tiles instead, so that memory does not grow with the machine.
+inline Index private_copies(double bytes, double work) {
+  constexpr double kMostEach = 8 << 20, kMostInAll = 64 << 20;
+  if (bytes > kMostEach) return 1;
+  return static_cast<Index>(std::min<double>(threads_for(work), kMostInAll / (bytes + 1)));
+}
+
+/// A rows x cols sum, to which add(first, last, sum) adds the terms [first, last) of `size`. The
+/// order of additions depends only on the thread count.
+template <class Add>
+Matrix parallel_sum(Index size, Index rows, Index cols, double work, const Add& add) {
+  const Index parts = std::clamp<Index>(size, 1, private_copies(8.0 * rows * cols, work));
+  std::vector<Matrix> sums(parts);
+  parallel_for(parts, work, [&](Index part) {
+    sums[part] = zeros(rows, cols);
+    add(size * part / parts, size * (part + 1) / parts, sums[part]);
+  });
+  for (Index part = 1; part < parts; ++part) sums[0] += sums[part];
+  return std::move(sums[0]);
+}
+
+/// Multiplies column j by factors[j].
+inline Matrix scale_columns(Matrix matrix, const Vector& factors) {
+  matrix.array().rowwise() *= factors;
+  return matrix;
+}
+
+/// Multiplies row i by factors[i].
+inline Matrix scale_rows(Matrix matrix, const Vector& factors) {
+  for (Index i = 0; i < matrix.rows(); ++i) matrix.row(i) *= factors[i];
+  return matrix;
+}
+
+/// The sum of the rows, each times its weight.
+inline Vector weighted_sum(const Matrix& rows, const Vector& weights) {
+  Vector sum = Vector::Zero(rows.cols());
+  for (Index i = 0; i < rows.rows(); ++i) sum += weights[i] * rows.row(i).array();
+  return sum;
+}
+
+/// 1 / x, and 0 where x is 0.
+inline Vector inverse_or_zero(const Vector& x) { return (x > 0).select(x.inverse(), 0.0); }
+
+inline Vector to_vector(Span<const double> values) {
+  return Eigen::Map<const Vector>(values.data, values.size);
+}
+
+inline std::vector<double> to_std(const Vector& values) {
+  return {values.data(), values.data() + values.size()};
+}
+
+inline Array to_array(const Matrix& matrix) {
+  return {matrix.rows(), matrix.cols(), {matrix.data(), matrix.data() + matrix.size()}};
+}
+
+inline Eigen::Map<const Matrix> as_matrix(const Array& array) {
+  return {array.values.data(), array.rows, array.cols};
+}
+
+}  // namespace dafast::detail

@@ -1,0 +1,34 @@
+// Threaded matrix products on the register tile.
+#pragma once
+
+#include "linalg/input.hpp"
+
+namespace dafast::detail {
+
+/// Rows of a panel in one product: enough to repay loading the tile of C, while eight panels of
+/// this depth still fit a 512 kB cache.
+constexpr Index kDepth = 256;
+
+/// A B
+Matrix product(const View<const double>& a, const Input& b);
+inline Matrix product(const Matrix& a, const Matrix& b) { return product(view(a), view(b)); }
+/// A B'
+inline Matrix product_transposed(const Matrix& a, const Matrix& b) {
+  return product(view(a), transposed(view(b)));
+}
+
+/// Adds Z'Z to the lower triangle of `sum`, where Z is `depth` rows packed in standard panels.
+template <class T>
+void add_packed_gram(const T* panels, Index depth, const View<double>& sum,
+                     Update update = Update::add, kernels::Prefetch* prefetch = nullptr);
+
+/// Adds Z'Z to the lower triangle of `sum`. What lies above the diagonal becomes unspecified.
+void add_gram(const Input& z, Matrix& sum, Update update = Update::add);
+
+/// Z'Z, whole.
+Matrix gram(const Input& z);
+
+/// Copies the lower triangle to the upper.
+void symmetrize(Matrix& lower);
+
+}  // namespace dafast::detail

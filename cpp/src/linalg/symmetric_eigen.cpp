@@ -1,0 +1,236 @@
+// Householder reduction to tridiagonal form, then implicit QR. Eigen's solver does the same, but
+// on one thread and one instruction set. Here the reflections and rotations are recorded, and
+// each thread replays them on a panel of eigenvectors that stays in its cache.
+
+#include "linalg/symmetric_eigen.hpp"
+
+#include <cmath>
+#include <numeric>
+
+#include "linalg/product.hpp"
+
+namespace dafast::detail {
+namespace {
+
+using kernels::kSymmetricBlock;
+using kernels::Rotation;
+
+class Tridiagonal {
+ public:
+  explicit Tridiagonal(const Matrix& lower, double scale)
+      : diagonal(lower.rows()),
+        subdiagonal(Vector::Zero(lower.rows())),
+        taus_(Vector::Zero(lower.rows())),
+        stride_(Buffer<double>::padded(lower.rows())),
+        values_(Buffer<double>::zeros(stride_ * stride_)) {
+    for (Index i = 0; i < lower.rows(); ++i) {
+      row(i, i + 1) = lower.row(i).head(i + 1).array() * scale;
+      for (Index j = i / kSymmetricBlock * kSymmetricBlock; j < i; ++j)
+        row(j, i + 1)[i] = row(i, i)[j];
+    }
+    reduce();
+  }
+
+  /// Maps a panel of the tridiagonal matrix's eigenvectors to those of the original.
+  void restore(double* panel) const {
+    for (Index i = 2; i < diagonal.size(); ++i) {
+      if (taus_[i] != 0) kernels::active().reflect(row(i, i).data(), taus_[i], i, panel);
+    }
+  }
+
+  Vector diagonal, subdiagonal;  ///< subdiagonal[i] joins i and i + 1.
+
+ private:
+  Eigen::Map<Vector> row(Index i, Index size) const { return {values_.data() + i * stride_, size}; }
+
+  /// Clears the rows from the last up, and leaves each one's reflection in its place. The update
+  /// that a reflection calls for is applied in the same sweep that prepares the next.
+  void reduce() {
+    Vector v = Vector::Zero(stride_), w = v, next = v, product = v;
+    for (Index i = diagonal.size() - 1; i >= 0; --i) {
+      auto current = row(i, i + 1);
+      current -= v[i] * w.head(i + 1) + w[i] * v.head(i + 1);
+      diagonal[i] = current[i];
+      if (i == 0) break;
+      const double pivot = current[i - 1], rest = current.head(i - 1).square().sum();
+      next.setZero();
+      subdiagonal[i - 1] = pivot;
+      if (rest > std::numeric_limits<double>::min()) {
+        const double norm = -std::copysign(std::sqrt(pivot * pivot + rest), pivot);
+        next.head(i) = current.head(i) / (pivot - norm);
+        next[i - 1] = 1;
+        taus_[i] = (norm - pivot) / norm;
+        subdiagonal[i - 1] = norm;
+      }
+      sweep(i, v, w, next, product);
+      // The sweep runs over whole blocks, which may hold finished rows: zeros leave those alone.
+      row(i, i) = next.head(i);
+      v = next;
+      w = taus_[i] * product - (taus_[i] * taus_[i] / 2 * (product * next).sum()) * next;
+      w.tail(stride_ - i) = 0;
+    }
+  }
+
+  void sweep(Index rows, const Vector& v, const Vector& w, const Vector& next, Vector& product) {
+    const Index blocks = ceil_div(rows, kSymmetricBlock);
+    const double work = kElementWork * rows * rows;
+    const Index parts = std::min<Index>(blocks, threads_for(work));
+    const auto boundary = [&](Index part) {  // Equal areas of the triangle.
+      return std::lround(blocks * std::sqrt(double(part) / parts)) * kSymmetricBlock;
+    };
+    partial_.setZero(parts, stride_);
+    parallel_for(parts, work, [&](Index part) {
+      kernels::active().reduce_symmetric({values_.data(), stride_, boundary(part),
+                                          boundary(part + 1), v.data(), w.data(), next.data(),
+                                          &partial_(part, 0)});
+    });
+    product = partial_.row(0);
+    for (Index part = 1; part < parts; ++part) product += partial_.row(part).array();
+    if (rows % 16 == 15) checkpoint();
+  }
+
+  Vector taus_;
+  Index stride_;
+  Buffer<double> values_;
+  Matrix partial_;
+};
+
+/// The QR steps that diagonalize a tridiagonal matrix whose entries are at most about 1.
+class Sweeps {
+ public:
+  Sweeps(Vector& d, Vector& e) {
+    const double floor = kEpsilon * kEpsilon;
+    const auto negligible = [&](Index i) {
+      return std::abs(e[i]) <= kEpsilon / 2 * (std::abs(d[i]) + std::abs(d[i + 1])) + floor;
+    };
+    rotations_.reserve(d.size() * (d.size() + 8));
+    for (Index last = d.size() - 1; last > 0;) {
+      Index first = last;
+      while (first > 0 && !negligible(first - 1)) --first;
+      if (first == last) {
+        --last;
+        continue;
+      }
+      if (Index(sweeps_.size()) > 30 * d.size())
+        fail<SingularMatrix>("the eigen-solve did not converge");
+      step(d, e, first, last);
+      if (sweeps_.size() % 256 == 0) checkpoint();
+    }
+  }
+
+  /// Maps a panel of unit vectors to eigenvectors of the tridiagonal matrix.
+  void replay(double* panel) const {
+    const Rotation* rotations = rotations_.data() + rotations_.size();
+    for (auto sweep = sweeps_.rbegin(); sweep != sweeps_.rend(); ++sweep) {
+      const auto [first, count] = *sweep;
+      kernels::active().rotate(rotations -= count, count, panel + first * kPanel<double>);
+    }
+  }
+
+ private:
+  /// Chases the bulge of Wilkinson's shift from `first` to `last`.
+  void step(Vector& d, Vector& e, Index first, Index last) {
+    const double gap = (d[last - 1] - d[last]) / 2, corner = e[last - 1] * e[last - 1];
+    const double shift =
+        d[last] - corner / (gap + std::copysign(std::sqrt(gap * gap + corner), gap));
+    double x = d[first] - shift, bulge = e[first];
+    for (Index i = first; i < last; ++i) {
+      const double square = x * x + bulge * bulge;
+      const double radius = square > 1e-290 ? std::sqrt(square) : std::hypot(x, bulge);
+      const double c = radius > 0 ? x / radius : 1, s = radius > 0 ? bulge / radius : 0;
+      if (i > first) e[i - 1] = radius;
+      const double mix = s * (d[i + 1] - d[i]) + 2 * c * e[i];
+      d[i] += s * mix;
+      d[i + 1] -= s * mix;
+      x = e[i] = c * mix - e[i];
+      if (i + 1 < last) bulge = s * e[i + 1], e[i + 1] *= c;
+      rotations_.push_back({c, s});
+    }
+    sweeps_.emplace_back(first, last - first);
+  }
+
+  std::vector<Rotation> rotations_;
+  std::vector<std::pair<Index, Index>> sweeps_;  // The first row of each, and its rotations.
+};
+
+}  // namespace
+
+Spectrum symmetric_eigen(const Matrix& lower, Index count) {
+  constexpr Index kLanes = kPanel<double>;
+  const Index order = lower.rows();
+  require_memory(8.0 * order * (3 * order + count), "The eigen-decomposition",
+                 "Use a smaller matrix.");
+  double largest = 0;
+  for (Index i = 0; i < order; ++i) {
+    require(lower.row(i).head(i + 1).allFinite(),
+            "values overflow in the eigen-solve; rescale the data");
+    largest = std::max(largest, lower.row(i).head(i + 1).cwiseAbs().maxCoeff());
+  }
+  const double unit = std::ldexp(1.0, largest > 0 ? std::max(std::ilogb(largest), -1000) : 0);
+  Tridiagonal reduced(lower, 1 / unit);
+  const Sweeps sweeps(reduced.diagonal, reduced.subdiagonal);
+
+  Indices ranking(order);
+  std::iota(ranking.begin(), ranking.end(), 0);
+  std::stable_sort(ranking.begin(), ranking.end(),
+                   [&](Index a, Index b) { return reduced.diagonal[a] > reduced.diagonal[b]; });
+  Spectrum spectrum{Vector(count), allocate(count, order)};
+  for (Index i = 0; i < count; ++i) spectrum.values[i] = reduced.diagonal[ranking[i]] * unit;
+  parallel_for(ceil_div(count, kLanes), 12.0 * order * order * count, [&](Index p) {
+    const Index first = p * kLanes, lanes = std::min(kLanes, count - first);
+    const auto panel = Buffer<double>::zeros(order * kLanes);
+    for (Index i = 0; i < lanes; ++i) panel.data()[ranking[first + i] * kLanes + i] = 1;
+    sweeps.replay(panel.data());
+    reduced.restore(panel.data());
+    read_rows(View<double>{panel.data(), lanes, order, 1, kLanes}, &spectrum.vectors(first, 0),
+              order);
+  });
+  return spectrum;
+}
+
+Spectrum graded_eigen(const Matrix& lower, const Remeasure& remeasure, double negligible) {
+  // Eigenvalues within this factor of the largest keep eleven digits.
+  constexpr double kReliable = 1e-5;
+  Spectrum spectrum = symmetric_eigen(lower);
+  const Index order = lower.rows();
+  for (Index first = 0; first < order && spectrum.values[first] > 0;) {
+    const double top = spectrum.values[first];
+    first = spectrum.count_above(kReliable * top);
+    if (first == order || spectrum.values[first] + 16 * kEpsilon * top < negligible) break;
+    const Matrix directions = spectrum.vectors.bottomRows(order - first);
+    const Spectrum refined = symmetric_eigen(remeasure(directions));
+    spectrum.values.tail(order - first) = refined.values.min(spectrum.values[first - 1]);
+    spectrum.vectors.bottomRows(order - first) = product(refined.vectors, directions);
+  }
+  return spectrum;
+}
+
+Spectrum right_singular(const Matrix& z, double relative) {
+  // The eigen-solve is on the smaller side.
+  const bool wide = z.cols() > z.rows();
+  const Input tall = wide ? transposed(view(z)) : Input(view(z));
+  const Remeasure remeasure = [&](const Matrix& directions) {
+    return gram(transposed(view(product(view(directions), transposed(tall)))));
+  };
+  const Matrix square = gram(tall);
+  const double cut = relative * relative;
+  Spectrum spectrum =
+      graded_eigen(square, remeasure, square.size() ? cut * square.diagonal().maxCoeff() : 0);
+  spectrum.truncate(square.size() ? spectrum.count_above(cut * std::max(spectrum.values[0], 0.0))
+                                  : 0);
+  if (!wide) return spectrum;
+
+  spectrum.vectors = scale_rows(product(spectrum.vectors, z), spectrum.values.rsqrt());
+  // Rounding in the weak directions is magnified by the strong ones; take those back out.
+  for (Index i = spectrum.count_above(spectrum.values.size() ? 1e-4 * spectrum.values[0] : 0);
+       i < spectrum.values.size(); ++i) {
+    auto weak = spectrum.vectors.row(i);
+    for (Index j = 0; spectrum.values[j] > 1e3 * spectrum.values[i]; ++j) {
+      weak -= weak.dot(spectrum.vectors.row(j)) * spectrum.vectors.row(j);
+    }
+    weak.normalize();
+  }
+  return spectrum;
+}
+
+}  // namespace dafast::detail

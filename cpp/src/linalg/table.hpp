@@ -1,0 +1,56 @@
+// Rows that a model or a statistic keeps: dense, or sparse if they came that way.
+#pragma once
+
+#include "linalg/input.hpp"
+
+namespace dafast::detail {
+
+struct Table {
+  Matrix dense;  ///< When sparse, it has the columns but no rows.
+  std::vector<std::int64_t> offsets = {};
+  std::vector<std::int32_t> indices = {};
+  std::vector<double> values = {};
+
+  /// The given rows of X, less `origin` (empty for none). Sparse rows gain its nonzero columns.
+  static Table gather(const Input& X, Span<const Index> rows, const Vector& origin = {});
+
+  bool is_sparse() const { return !offsets.empty(); }
+  Index rows() const { return is_sparse() ? Index(offsets.size()) - 1 : dense.rows(); }
+  Index cols() const { return dense.cols(); }
+  Input input() const {
+    return is_sparse()
+               ? Input::sparse(values.data(), indices.data(), offsets.data(), rows(), cols())
+               : Input(view(dense));
+  }
+
+  void scale_columns(const Vector& factors);
+  /// Writes the columns from `first` on, as many as `out` has.
+  void read_columns(Index first, Eigen::Ref<Matrix> out) const;
+};
+
+/// Calls visit(column, value - origin[column]), in increasing order, for each column that the
+/// sparse row stores or that is in `shifted`: the sorted columns where `origin` is not zero.
+template <class Visit>
+void for_each_residual(const Input& X, Index row, const double* origin, const Indices& shifted,
+                       const Visit& visit) {
+  auto next = shifted.begin();
+  for_each_entry(X, row, [&](Index j, double value) {
+    for (; next != shifted.end() && *next <= j; ++next) {
+      if (*next < j) visit(*next, -origin[*next]);
+    }
+    visit(j, shifted.empty() ? value : value - origin[j]);
+  });
+  for (; next != shifted.end(); ++next) visit(*next, -origin[*next]);
+}
+
+/// The positions at which `mask` holds.
+template <class Mask>
+Indices where(const Mask& mask) {
+  Indices positions;
+  for (Index j = 0; j < mask.size(); ++j) {
+    if (mask(j)) positions.push_back(j);
+  }
+  return positions;
+}
+
+}  // namespace dafast::detail

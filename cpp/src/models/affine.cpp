@@ -1,0 +1,147 @@
+#include "models/affine.hpp"
+
+namespace dafast::detail {
+namespace {
+
+/// Features converted at a time, so that very wide rows stay in the second-level cache.
+constexpr Index kChunk = 1024;
+/// Outputs that `project` is given at a time, on the stack.
+constexpr Index kRowOutputs = 48;
+
+bool is_plain_row(const Input& row) {
+  return !row.is_sparse() && row.col_stride == 1 &&
+         (row.scalar == Scalar::float64 || row.scalar == Scalar::float32);
+}
+
+}  // namespace
+
+AffineMap::AffineMap(const Matrix& weights, Index outputs, const Vector& origin, Vector bias,
+                     const Vector& spreads)
+    : features_(weights.cols()),
+      outputs_(outputs),
+      stride_(Buffer<double>::padded(features_)),
+      weights_(weights.rows() * stride_),
+      origin_(Buffer<double>::zeros(stride_)),
+      bias_(std::move(bias)),
+      spreads_(spreads) {
+  for (Index k = 0; k < weights.rows(); ++k) {
+    double* row = weights_.data() + k * stride_;
+    std::fill(std::copy_n(weights.data() + k * features_, features_, row), row + stride_, 0.0);
+  }
+  std::copy_n(origin.data(), features_, origin_.data());
+}
+
+Index AffineMap::scratch_rows() const { return std::min(features_, kChunk); }
+
+Vector AffineMap::bias_at(const Vector& origin) const {
+  const Vector step = origin - Eigen::Map<const Vector>(origin_.data(), features_);
+  Vector moved = bias_;
+  for (Index k = 0; k < moved.size(); ++k) moved[k] += (weight_row(k) * step).sum();
+  return moved;
+}
+
+template <class T>
+bool AffineMap::multiply(const Batch<T>& batch, const T* weights, Index stride, const T* origin,
+                         const T* bias) const {
+  const auto& kernel = kernels_for<T>();
+  const kernels::Panel<T>& out = batch.out;
+  kernel.fill(out, bias);
+  for (Index first = 0; first < features_; first += kChunk) {
+    const Index depth = std::min(kChunk, features_ - first);
+    if (!read_lanes(column_range(batch.rows, first, depth), origin + first, batch.scratch,
+                    out.stride))
+      return false;
+    kernel.multiply({weights + first, stride, 1, batch.scratch, out.stride, out.data, out.stride,
+                     outputs_, out.lanes, depth, Update::add, kernels::Shape::full,
+                     batch.prefetch});
+  }
+  return true;
+}
+
+inline bool AffineMap::project(const Input& row, Index first, Index count, double* out) const {
+  const kernels::Panel<const double> weights{weights_.data() + first * stride_, stride_, count,
+                                             features_};
+  const double* bias = bias_.data() + first;
+  return row.scalar == Scalar::float64
+             ? kernels_for<double>().project_row(static_cast<const double*>(row.data),
+                                                 origin_.data(), weights, bias, out)
+             : kernels_for<float>().project_row(static_cast<const float*>(row.data), origin_.data(),
+                                                weights, bias, out);
+}
+
+bool AffineMap::score_row(const Input& row, const Output& out) const {
+  const bool fits =
+      row.data && out.data && row.cols == features_ && out.rows == 1 && out.cols == outputs_;
+  if (!fits || !is_plain_row(row) || outputs_ == 0) return false;
+  if (out.scalar == Scalar::float64 && out.col_stride == 1)
+    return project(row, 0, outputs_, static_cast<double*>(out.data));
+  double values[kRowOutputs];
+  for (Index first = 0; first < outputs_; first += kRowOutputs) {
+    const Index count = std::min(kRowOutputs, outputs_ - first);
+    if (!project(row, first, count, values) || !write(view(values, 1, count), out, 0, first))
+      return false;
+  }
+  return true;
+}
+
+bool AffineMap::score(const Batch<double>& batch) const {
+  constexpr Index kFewRows = 3;  // They would leave most lanes of a product empty.
+  if (batch.rows.is_sparse()) return score_sparse(batch);
+  if (batch.rows.rows > kFewRows || !is_plain_row(batch.rows) || outputs_ == 0) {
+    return multiply(batch, weights_.data(), stride_, origin_.data(), bias_.data());
+  }
+  double values[kRowOutputs];
+  for (Index first = 0; first < outputs_; first += kRowOutputs) {
+    const Index count = std::min(kRowOutputs, outputs_ - first);
+    for (Index i = 0; i < batch.rows.rows; ++i) {
+      if (!project(row_range(batch.rows, i, 1), first, count, values)) return false;
+      for (Index k = 0; k < count; ++k)
+        batch.out.data[(first + k) * batch.out.stride + i] = values[k];
+    }
+  }
+  return true;
+}
+
+bool AffineMap::score_sparse(const Batch<double>& batch) const {
+  std::call_once(sparse_.made, [this] {
+    sparse_.weights = read_matrix(transposed(row_range(weights(), 0, outputs_)));
+    sparse_.bias = intercepts().head(outputs_);
+  });
+  Vector sum(outputs_);
+  double check = 0;
+  for (Index i = 0; i < batch.rows.rows; ++i) {
+    sum = sparse_.bias;
+    for_each_entry(batch.rows, i, [&](Index j, double value) {
+      check += 0 * value;
+      sum += value * sparse_.weights.row(j).array();
+    });
+    for (Index k = 0; k < outputs_; ++k) batch.out.data[k * batch.out.stride + i] = sum[k];
+  }
+  return check == 0;
+}
+
+bool AffineMap::allows_single() const {
+  // A float32 sum of terms this large is off by about 1e-4.
+  constexpr double kLargestTerms = 1000;
+  std::call_once(single_.made, [this] {
+    single_.origin = Eigen::Map<const Vector>(origin_.data(), features_).cast<float>();
+    const Vector bias = bias_at(single_.origin.cast<double>()).head(outputs_);
+    single_.bias = bias.cast<float>();
+    single_.weights.resize(outputs_, features_);
+    single_.allowed = (spreads_ < 1e20).all();  // Larger ones have weights that underflow.
+    for (Index k = 0; k < outputs_; ++k) {
+      single_.weights.row(k) = weight_row(k).cast<float>();
+      const double terms = (weight_row(k) * spreads_).matrix().norm() +
+                           (bias[k] > -kInfinity ? std::abs(bias[k]) : 0);
+      single_.allowed &= terms < kLargestTerms;
+    }
+  });
+  return single_.allowed;
+}
+
+bool AffineMap::score(const Batch<float>& batch) const {
+  return multiply(batch, single_.weights.data(), features_, single_.origin.data(),
+                  single_.bias.data());
+}
+
+}  // namespace dafast::detail

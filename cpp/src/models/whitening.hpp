@@ -1,0 +1,63 @@
+// The one factorization behind LDA, QDA and RDA.
+#pragma once
+
+#include "linalg/inverse_root.hpp"
+#include "models/covariance.hpp"
+
+namespace dafast::detail {
+
+/// A map W with W'W the (pseudo-)inverse of a covariance, taken on standardized columns.
+///
+/// Tall data factors the d x d matrix. Wide data factors the Gram matrix G of its root Z: with
+/// a = (G + I)^-1 Z x, the length of (a, x - Z'a) is x's distance under Z'Z + I, free of
+/// cancellation. Without a ridge the same holds for a = G^-1 Z x alone.
+class Whitening {
+ public:
+  enum class Space { features, rows };
+
+  /// Drops the directions whose standardized singular value is at most `tol`, or is rounding.
+  /// With a ridge, `tol` does not apply. The statistics must outlive the whitening.
+  Whitening(Covariance covariance, Space space, double tol, const Revisit& revisit,
+            RowGramCache& cache);
+
+  /// Row space for a root with fewer rows than columns.
+  static Space best_space(const Covariance& covariance);
+
+  /// Adds the dropped directions along which the class means differ, and returns their number.
+  Index add_separators();
+  /// Whether such directions are a property of the data, and not of having too few rows.
+  bool trusts_separators() const;
+
+  // Arguments and results hold one vector a row, in the statistics' units.
+  Matrix apply(const Matrix& x) const;
+  Matrix apply_transposed(const Matrix& whitened) const;
+  Matrix matrix() const;
+
+  const Covariance& covariance() const { return covariance_; }
+  const InverseRoot& root() const { return root_; }
+  const Vector& spreads() const { return spreads_; }
+  /// What standardizes the columns for `root`; zero for those left out.
+  const Vector& scale() const { return scale_; }
+  Index rank() const;
+  double log_determinant() const;
+  Indices collinear_columns() const;
+  /// In row space, Z x for standardized x, and its transpose.
+  Matrix correlate(const Matrix& standardized) const;
+  Matrix combine(const Matrix& mixes) const;
+
+ private:
+  void factor_features(double tol, const Revisit& revisit);
+  void factor_rows(double tol, RowGramCache& cache);
+  bool try_cholesky(Triangle matrix, double needed);
+  Matrix measure_again(const Matrix& directions, const Revisit& revisit) const;
+  Matrix dropped_part(Matrix standardized) const;
+
+  Covariance covariance_;
+  Space space_;
+  bool ridge_;
+  Vector spreads_, scale_;
+  InverseRoot root_;
+  Matrix separators_;
+};
+
+}  // namespace dafast::detail

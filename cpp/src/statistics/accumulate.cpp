@@ -1,0 +1,203 @@
+#include "statistics/accumulate.hpp"
+
+#include <cmath>
+
+#include "linalg/product.hpp"
+#include "statistics/scatter.hpp"
+
+namespace dafast::detail {
+namespace {
+
+std::vector<Matrix> zero_squares(Index count, Index features) {
+  std::vector<Matrix> squares(count);
+  for (Matrix& square : squares) square = zeros(features, features);
+  return squares;
+}
+
+/// Accumulates a range of dense rows, one packed block at a time.
+template <class T>
+class DensePass {
+ public:
+  DensePass(const PassPlan& plan, const T* shifts)
+      : sums(Buffer<double>::zeros(plan.shifts.rows() * stride(plan))),
+        squares(zero_squares(plan.n_squares, plan.shifts.cols())),
+        plan_(plan),
+        X_(plan.source.X),
+        features_(plan.shifts.cols()),
+        shifts_(shifts),
+        in_place_(plan.source.is_plain() && !X_.is_sparse() && X_.scalar == scalar_of<T>() &&
+                  X_.col_stride == 1),
+        pooled_(std::all_of(plan.slots.begin(), plan.slots.end(),
+                            [](Index slot) { return slot == 0; })) {
+    // Narrow blocks stay in the first-level cache. At most kDepth rows keep the float32 sums of
+    // byte products exact.
+    constexpr Index kBlockBytes = 16 << 10, kFewestRows = 128;
+    const Index row_bytes = stride(plan) * sizeof(T);
+    block_ = row_bytes > 1024 ? kDepth : std::clamp(kBlockBytes / row_bytes, kFewestRows, kDepth);
+    block_ = std::min(block_, X_.rows);
+    // A chunk holds about a block of each class, but converted rows take no more than a few times
+    // the sums.
+    chunk_ = pooled_ ? block_ : block_ * plan.n_squares;
+    if (!in_place_)
+      chunk_ = std::min(chunk_,
+                        std::max({block_, (1 << 20) / row_bytes, 4 * plan.n_squares * features_}));
+    chunk_ = std::min({chunk_, X_.rows, Index{1} << 30});
+  }
+
+  static Index stride(const PassPlan& plan) { return Buffer<T>::padded(plan.shifts.cols()); }
+
+  void add(Index first, Index last) {
+    const Buffer<T> staged(in_place_ ? 0 : chunk_ * features_), panels = new_panels();
+    const double row_work = double(features_) * features_;
+    for (Index blocks = 0; first < last; first += chunk_) {
+      const Index count = std::min(chunk_, last - first);
+      if (!in_place_) plan_.source.read(first, count, staged.data());
+      const kernels::RowBlock<T> chunk{
+          in_place_ ? static_cast<const T*>(row_range(X_, first, count).data) : staged.data(),
+          in_place_ ? X_.row_stride : features_,
+          nullptr,
+          count,
+          features_,
+          plan_.data.labels.data + first,
+          plan_.data.weights.empty() ? nullptr : plan_.data.weights.data + first,
+          shifts_,
+          sums.data(),
+          stride(plan_),
+          panels.data()};
+      kernels::Prefetch ahead =
+          memory_of(row_range(X_, first + count, std::min(chunk_, last - first - count)));
+      pooled_ ? add_block(chunk, squares[0], &ahead) : add_by_class(chunk, &ahead);
+      if (features_ > 64 || ++blocks % 64 == 0) checkpoint(count * row_work);
+    }
+  }
+
+  Buffer<double> sums;
+  std::vector<Matrix> squares;
+
+ private:
+  Buffer<T> new_panels() const {
+    return Buffer<T>(block_ * ceil_div(features_, kPanel<T>) * kPanel<T>);
+  }
+
+  void add_by_class(const kernels::RowBlock<T>& chunk, kernels::Prefetch* ahead) {
+    const Index classes = plan_.shifts.rows();
+    order_.sort(chunk.labels, chunk.count, classes, [](Index) { return true; });
+    // Wide rows keep all threads busy on one class's tiles; narrow ones go a class to a thread.
+    constexpr Index kWideEnough = 512;
+    const double work =
+        features_ >= kWideEnough ? 0 : double(chunk.count) * features_ * (features_ + kElementWork);
+    parallel_ranges(classes, 1, work, [&](Index first, Index last) {
+      const bool alone = last - first == classes;
+      const Buffer<T> own = alone ? Buffer<T>() : new_panels();
+      kernels::RowBlock<T> block = chunk;
+      if (!alone) block.panels = own.data();
+      for (Index k = first; k < last; ++k) {
+        const Span<const std::int32_t> rows = order_.of(k);
+        if (plan_.slots[k] < 0 || rows.empty()) continue;
+        const Index step = ceil_div(rows.size, ceil_div(rows.size, block_));
+        for (Index i = 0; i < rows.size; i += step) {
+          block.order = rows.data + i;
+          block.count = std::min(step, rows.size - i);
+          add_block(block, squares[plan_.slots[k]], alone ? ahead : nullptr);
+        }
+      }
+    });
+  }
+
+  void add_block(const kernels::RowBlock<T>& block, Matrix& square,
+                 kernels::Prefetch* ahead) const {
+    parallel_ranges(features_, kPanel<T>, kElementWork / 2 * block.count * features_,
+                    [&](Index first, Index last) {
+                      kernels::RowBlock<T> columns = block;
+                      columns.data += first, columns.shifts += first, columns.sums += first;
+                      columns.panels += first * block.count;
+                      columns.cols = last - first;
+                      kernels_for<T>().pack_residuals(columns);
+                    });
+    add_packed_gram(block.panels, block.count, view(square), Update::add, ahead);
+  }
+
+  const PassPlan& plan_;
+  const Input& X_;
+  Index features_, block_, chunk_;
+  const T* shifts_;
+  bool in_place_, pooled_;
+  ClassOrder<std::int32_t> order_;
+};
+
+template <class T>
+Moments accumulate_dense(const PassPlan& plan) {
+  const Index rows = plan.source.X.rows, classes = plan.shifts.rows(),
+              features = plan.shifts.cols();
+  const Index stride = DensePass<T>::stride(plan);
+  const auto shifts = Buffer<T>::zeros(classes * stride);
+  read_rows(view(plan.shifts), shifts.data(), stride);
+
+  const double work = double(rows) * features * (features + kElementWork) + 4 * kElementWork * rows;
+  const Index parts = private_copies(8.0 * features * (plan.n_squares * features + classes), work);
+  std::vector<std::unique_ptr<DensePass<T>>> passes(parts);
+  parallel_for(parts, work, [&](Index part) {
+    passes[part] = std::make_unique<DensePass<T>>(plan, shifts.data());
+    passes[part]->add(rows * part / parts, rows * (part + 1) / parts);
+  });
+
+  Moments total{zeros(classes, features), std::move(passes[0]->squares)};
+  for (const auto& pass : passes) {
+    total.sums +=
+        Eigen::Map<Matrix, 0, Eigen::OuterStride<>>(pass->sums.data(), classes, features, stride);
+    for (std::size_t slot = 0; slot < pass->squares.size(); ++slot)
+      total.squares[slot] += pass->squares[slot];
+  }
+  return total;
+}
+
+/// Multiplies only the stored entries, and the few columns whose shift is not zero. Every thread
+/// reads all rows and owns some rows of the result, so nothing is kept twice.
+Moments accumulate_sparse(const PassPlan& plan) {
+  const Input& X = plan.source.X;
+  const Index classes = plan.shifts.rows();
+  Moments total{zeros(classes, X.cols), zero_squares(plan.n_squares, X.cols)};
+  std::vector<Indices> shifted(classes);
+  for (Index k = 0; k < classes; ++k) shifted[k] = where(plan.shifts.row(k).array() != 0);
+
+  const double entries = stored_entries(X), work = kElementWork * entries * (1 + entries / X.rows);
+  const Index owners = threads_for(work);
+  std::vector<Index> owner_of(X.cols);
+  for (Index j = 0; j < X.cols; ++j) owner_of[j] = j / 16 % owners;  // Whole cache lines of `sums`.
+  parallel_for(owners, work, [&](Index owner) {
+    std::vector<std::pair<Index, double>> residuals;
+    for (Index i = 0; i < X.rows; ++i) {
+      const Index k = plan.data.labels[i];
+      if (plan.slots[k] < 0) continue;
+      const double weight = plan.data.weights.empty() ? 1 : plan.data.weights[i];
+      Matrix& square = total.squares[plan.slots[k]];
+      residuals.clear();
+      for_each_residual(X, i, &plan.shifts(k, 0), shifted[k], [&](Index j, double value) {
+        residuals.emplace_back(j, value);
+        if (owner_of[j] != owner) return;
+        const double weighted = weight * value;
+        total.sums(k, j) += weighted;
+        double* row = &square(j, 0);
+        for (const auto& [column, other] : residuals) row[column] += weighted * other;
+      });
+      if (i % 256 == 255) checkpoint();
+    }
+  });
+  return total;
+}
+
+}  // namespace
+
+Moments accumulate(const PassPlan& plan) {
+  // Above this share of stored entries, dense tiles outrun scattered additions.
+  constexpr double kSparseEnough = 0.1;
+  const Input& X = plan.source.X;
+  require_square_fits(plan.shifts.cols(), plan.n_squares);
+  if (X.is_sparse() && plan.source.is_plain() &&
+      stored_entries(X) < kSparseEnough * X.rows * X.cols) {
+    return accumulate_sparse(plan);
+  }
+  return plan.single ? accumulate_dense<float>(plan) : accumulate_dense<double>(plan);
+}
+
+}  // namespace dafast::detail

@@ -1,0 +1,164 @@
+// The public face of `Statistics`.
+
+#include <cmath>
+
+#include "linalg/product.hpp"
+#include "statistics/summarize.hpp"
+
+namespace dafast {
+namespace {
+
+using namespace detail;
+
+/// The state for writing: a copy, if a model or another object shares it.
+Statistics& own(std::shared_ptr<const Statistics>& state) {
+  if (state.use_count() > 1) state = std::make_shared<Statistics>(*state);
+  return const_cast<Statistics&>(*state);
+}
+
+/// Welford's update, which spares a stream of single rows the set-up of a pass. Returns false,
+/// having changed nothing, for any row that needs the pass's checks.
+bool add_single_row(std::shared_ptr<const Statistics>& state, const Dataset& batch) {
+  if (batch.X.rows != 1 || batch.X.is_sparse() || !batch.X.data || batch.labels.size != 1 ||
+      !batch.weights.empty())
+    return false;
+  const Index k = batch.labels[0], features = state->features();
+  if (k < 0 || k >= batch.n_classes || batch.n_classes != state->classes() ||
+      batch.X.cols != features)
+    return false;
+  if (state->counts[k] < 1 || Index(state->fingerprints.size()) < state->fingerprints_wanted() ||
+      (state->units != 1).any())
+    return false;
+  Vector gap(features);
+  if (!read_rows(batch.X, gap.data(), features)) return false;
+  if (!std::all_of(gap.begin(), gap.end(), [](double x) { return is_ordinary(std::abs(x)); }))
+    return false;
+
+  Statistics& s = own(state);
+  const double count = s.counts[k];
+  gap = ((gap - s.means.row(k).array()) - s.corrections.row(k).array()) *
+        std::sqrt(count / (count + 1));
+  s.scatters[s.group_of(k)].add_row(gap);
+  s.move_mean(k, gap *= 1 / std::sqrt(count * (count + 1)));
+  s.counts[k] += 1;
+  s.observations += 1;
+  s.precision = std::max(s.precision, precision_of(batch.X));
+  return true;
+}
+
+Array in_plain_units(Matrix square, const Vector& units) {
+  return to_array(scale_rows(scale_columns(std::move(square), units), units));
+}
+
+}  // namespace
+
+void check_input(const Input& X, const Execution& execution) {
+  const Scope scope(execution);
+  check_structure(X);
+  check_finite(X);
+}
+
+ClassStatistics::ClassStatistics(bool per_class) {
+  auto state = std::make_shared<Statistics>();
+  state->per_class = per_class;
+  state_ = std::move(state);
+}
+
+ClassStatistics::ClassStatistics(std::shared_ptr<const Statistics> state)
+    : state_(std::move(state)) {}
+
+ClassStatistics ClassStatistics::from_moments(Span<const double> counts, const Input& means,
+                                              const Input& covariances) {
+  check_structure(means, "means");
+  check_structure(covariances, "covariances");
+  const Index classes = counts.size, features = means.cols;
+  require(means.rows == classes && features > 0 && covariances.rows == classes * features &&
+              covariances.cols == features,
+          "for ", classes, " classes, means is ", means.rows, " x ", features,
+          " and covariances is ", covariances.rows, " x ", covariances.cols);
+  check_finite(means, "means");
+  check_finite(covariances, "covariances");
+  auto s = std::make_shared<Statistics>();
+  s->resize(classes, features);
+  s->counts = to_vector(counts);
+  require(s->counts.allFinite() && (s->counts >= 0).all(),
+          "counts must be finite and not negative");
+  s->means = read_matrix(means);
+  for (Index k = 0; k < classes; ++k)
+    s->scatters[k].square = counts[k] * read_matrix(row_range(covariances, k * features, features));
+  s->observations = s->counts.sum();
+  return ClassStatistics(std::move(s));
+}
+
+ClassStatistics& ClassStatistics::update(const Dataset& batch, const Execution& execution) {
+  const Scope scope(execution);
+  if (add_single_row(state_, batch)) return *this;
+  require(n_features() == 0 || batch.X.cols == n_features(), "X has ", batch.X.cols,
+          " features but earlier batches had ", n_features());
+  return *this += ClassStatistics(std::make_shared<Statistics>(summarize(batch, {per_class()})));
+}
+
+ClassStatistics& ClassStatistics::operator+=(const ClassStatistics& other) {
+  const std::shared_ptr<const Statistics> addend = other.state_;  // Also right for a += a.
+  if (n_features() == 0 && n_classes() <= addend->classes() && per_class() == addend->per_class) {
+    state_ = addend;
+    return *this;
+  }
+  // A merge can be cancelled or run out of memory halfway, so it works on a copy.
+  auto sum = std::make_shared<Statistics>(*state_);
+  sum->merge(*addend);
+  state_ = std::move(sum);
+  return *this;
+}
+
+ClassStatistics ClassStatistics::relabelled(Span<const std::int32_t> positions,
+                                            Index n_classes) const {
+  const Statistics& old = *state_;
+  require(positions.size == old.classes() && n_classes >= old.classes(), "there are ",
+          positions.size, " positions among ", n_classes, " for ", old.classes(), " classes");
+  auto s = std::make_shared<Statistics>(old);
+  s->resize(n_classes, old.features());
+  s->counts.setZero(), s->means.setZero(), s->corrections.setZero();
+  if (old.per_class) s->scatters.assign(n_classes, {});
+  std::vector<bool> taken(n_classes);
+  for (Index k = 0; k < old.classes(); ++k) {
+    const Index to = positions[k];
+    require(to >= 0 && to < n_classes && !taken[to], "position ", to,
+            " is out of range or repeated");
+    taken[to] = true;
+    s->counts[to] = old.counts[k];
+    s->means.row(to) = old.means.row(k);
+    s->corrections.row(to) = old.corrections.row(k);
+    if (old.per_class) s->scatters[to] = old.scatters[k];
+  }
+  return ClassStatistics(std::move(s));
+}
+
+bool ClassStatistics::per_class() const { return state_->per_class; }
+Index ClassStatistics::n_classes() const { return state_->classes(); }
+Index ClassStatistics::n_features() const { return state_->features(); }
+std::vector<double> ClassStatistics::counts() const { return to_std(state_->counts); }
+Array ClassStatistics::means() const {
+  return to_array(scale_columns(state_->means, state_->units));
+}
+
+Array ClassStatistics::within_scatter(const Execution& execution) const {
+  const Scope scope(execution);
+  if (n_classes() == 0) return in_plain_units(zeros(n_features(), n_features()), state_->units);
+  Matrix sum = state_->within().lower();
+  symmetrize(sum);
+  return in_plain_units(std::move(sum), state_->units);
+}
+
+Array ClassStatistics::between_scatter(const Execution& execution) const {
+  const Scope scope(execution);
+  const Statistics& s = *state_;
+  require_square_fits(n_features(), 2);
+  if (s.observations == 0) return in_plain_units(zeros(n_features(), n_features()), s.units);
+  const Vector shares = s.counts / s.counts.sum();
+  Matrix centred = s.means_from(s.centre(shares));
+  centred.array().rowwise() -= weighted_sum(centred, shares);
+  return in_plain_units(gram(view(scale_rows(std::move(centred), s.counts.sqrt()))), s.units);
+}
+
+}  // namespace dafast

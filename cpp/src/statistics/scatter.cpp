@@ -1,0 +1,227 @@
+#include "statistics/scatter.hpp"
+
+#include <cmath>
+
+#include "linalg/product.hpp"
+
+namespace dafast::detail {
+namespace {
+
+/// Adds weight Z'Z for each root. Small roots are stacked first, to fill the register tile.
+class RootAdder {
+ public:
+  explicit RootAdder(Matrix& lower) : lower_(lower) {}
+
+  void add(double weight, const RootRows& root) {
+    const Index rows = root.table.rows();
+    if (used_ + rows > stack_.rows()) flush();
+    if (rows > stack_.rows())
+      stack_ = allocate(std::max(rows, std::min(kDepth, lower_.cols())), lower_.cols());
+    root.read_columns(0, stack_.middleRows(used_, rows));
+    if (weight != 1) stack_.middleRows(used_, rows) *= std::sqrt(weight);
+    used_ += rows;
+  }
+
+  void flush() {
+    if (used_ > 0) add_gram(view(stack_.topRows(used_)), lower_);
+    used_ = 0;
+  }
+
+ private:
+  Matrix& lower_;
+  Matrix stack_;
+  Index used_ = 0;
+};
+
+void add_lower(double weight, const Matrix& term, Matrix& sum) {
+  parallel_ranges(sum.rows(), 1, kElementWork * sum.size() / 2, [&](Index first, Index last) {
+    for (Index i = first; i < last; ++i) sum.row(i).head(i + 1) += weight * term.row(i).head(i + 1);
+  });
+}
+
+void make_square(Scatter& scatter, Index features) {
+  if (!scatter.is_square()) {
+    require_square_fits(features, 1);
+    scatter.square = zeros(features, features);
+  }
+  RootAdder adder(scatter.square);
+  for (const auto& root : scatter.roots) adder.add(1, *root);
+  adder.flush();
+  scatter.roots.clear();
+  scatter.root_rows = 0;
+}
+
+}  // namespace
+
+void require_square_fits(Index features, double count) {
+  require_memory(8.0 * count * features * features, "The scatter of this many features and classes",
+                 "Select fewer features or reduce them first, or use LDA, which keeps one matrix "
+                 "for all classes.");
+}
+
+RootRows::RootRows(Table rows, Vector row_centre, Vector row_weights)
+    : table(std::move(rows)),
+      centre(std::move(row_centre)),
+      weights(std::move(row_weights)),
+      squares(Vector::Zero(table.cols())) {
+  for (Index i = 0; i < table.dense.rows(); ++i) squares += table.dense.row(i).array().square();
+  if (!table.is_sparse()) return;
+  Matrix block;
+  for (Index first = 0; first < table.cols(); first += kDepth) {
+    block.resize(table.rows(), std::min(kDepth, table.cols() - first));
+    read_columns(first, block);
+    for (Index i = 0; i < block.rows(); ++i)
+      squares.segment(first, block.cols()) += block.row(i).array().square();
+  }
+}
+
+void RootRows::read_columns(Index first, Eigen::Ref<Matrix> out) const {
+  table.read_columns(first, out);
+  if (!table.is_sparse()) return;
+  for (Index i = 0; i < out.rows(); ++i) {
+    out.row(i) = (out.row(i).array() - centre.segment(first, out.cols())) * weights[i];
+  }
+}
+
+void Scatter::add(std::shared_ptr<const RootRows> rows) {
+  const Index count = rows->table.rows(), features = rows->table.cols();
+  if (count == 0) return;
+  root_rows += count;
+  roots.push_back(std::move(rows));
+  if (is_square() || root_rows >= features) make_square(*this, features);
+}
+
+void Scatter::add(const Scatter& other) {
+  if (other.is_square() && !is_square()) {
+    square = other.square;
+  } else if (other.is_square()) {
+    add_lower(1, other.square, square);
+  }
+  roots.insert(roots.end(), other.roots.begin(), other.roots.end());
+  root_rows += other.root_rows;
+  if (roots.empty()) return;
+  const Index features = roots[0]->table.cols();
+  if (is_square() || root_rows >= features) make_square(*this, features);
+}
+
+void Scatter::add_row(const Vector& z) {
+  if (!is_square()) return add(std::make_shared<RootRows>(Table{z.matrix()}));
+  add_gram(view(z), square);
+}
+
+void Scatter::scale_columns(const Vector& factors) {
+  if (is_square()) square = scale_rows(detail::scale_columns(std::move(square), factors), factors);
+  for (auto& root : roots) {
+    Table table = root->table;
+    table.scale_columns(factors);
+    Vector centre = table.is_sparse() ? Vector(root->centre * factors) : Vector();
+    root = std::make_shared<RootRows>(std::move(table), std::move(centre), root->weights);
+  }
+}
+
+Vector Scatter::diagonal(Index features) const {
+  if (is_square()) return square.diagonal().transpose().array().max(0);
+  Vector sum = Vector::Zero(features);
+  for (const auto& root : roots) sum += root->squares;
+  return sum;
+}
+
+void ScatterSum::add(double weight, const Scatter& scatter) {
+  if (weight == 0) return;
+  terms_.emplace_back(weight, &scatter);
+  root_rows_ += scatter.root_rows;
+  is_root_ &= !scatter.is_square();
+}
+
+Vector ScatterSum::diagonal() const {
+  Vector sum = Vector::Zero(features_);
+  for (const auto& [weight, scatter] : terms_) sum += weight * scatter->diagonal(features_);
+  return sum;
+}
+
+Matrix ScatterSum::lower() const {
+  require_square_fits(features_, 2);
+  Matrix sum = zeros(features_, features_);
+  RootAdder adder(sum);
+  for (const auto& [weight, scatter] : terms_) {
+    if (scatter->is_square()) add_lower(weight, scatter->square, sum);
+    for (const auto& root : scatter->roots) adder.add(weight, *root);
+  }
+  adder.flush();
+  return sum;
+}
+
+Matrix ScatterSum::project(const Matrix& directions) const {
+  if (is_root_) return gram(transposed(view(correlate(directions))));
+  Matrix whole = lower();
+  symmetrize(whole);
+  return product_transposed(product(directions, whole), directions);
+}
+
+/// Calls use(column, block) with Z's columns [first, last), a cache-sized block at a time.
+template <class Use>
+void ScatterSum::for_column_blocks(Index first, Index last, const Use& use) const {
+  Matrix block;
+  for (Index column = first; column < last; column += kDepth) {
+    block.resize(root_rows_, std::min(kDepth, last - column));
+    Index row = 0;
+    for (const auto& [weight, scatter] : terms_) {
+      for (const auto& root : scatter->roots) {
+        auto rows = block.middleRows(row, root->table.rows());
+        root->read_columns(column, rows);
+        if (weight != 1) rows *= std::sqrt(weight);
+        row += rows.rows();
+      }
+    }
+    use(column, block);
+    checkpoint();
+  }
+}
+
+Matrix ScatterSum::row_gram(const Vector& scale) const {
+  require_memory(16.0 * root_rows_ * root_rows_, "The Gram matrix of these rows",
+                 "Use fewer rows or features.");
+  Matrix sum = parallel_sum(features_, root_rows_, root_rows_, root_work(root_rows_ / 2),
+                            [&](Index first, Index last, Matrix& part) {
+                              for_column_blocks(first, last, [&](Index column, Matrix& block) {
+                                block.array().rowwise() *= scale.segment(column, block.cols());
+                                add_gram(transposed(view(block)), part);
+                              });
+                            });
+  symmetrize(sum);
+  return sum;
+}
+
+Matrix ScatterSum::correlate(const Matrix& vectors) const {
+  const Matrix sum = parallel_sum(
+      features_, root_rows_, vectors.rows(), root_work(vectors.rows()),
+      [&](Index first, Index last, Matrix& part) {
+        for_column_blocks(first, last, [&](Index column, const Matrix& block) {
+          part += product(view(block), transposed(view(vectors.middleCols(column, block.cols()))));
+        });
+      });
+  return sum.transpose();
+}
+
+Matrix ScatterSum::combine(const Matrix& mixes) const {
+  Matrix result = allocate(mixes.rows(), features_);
+  parallel_ranges(features_, kDepth, root_work(mixes.rows()), [&](Index first, Index last) {
+    for_column_blocks(first, last, [&](Index column, const Matrix& block) {
+      result.middleCols(column, block.cols()) = product(mixes, block);
+    });
+  });
+  return result;
+}
+
+Matrix ScatterSum::combined_gram(const Matrix& mixes, const Vector& scale) const {
+  return parallel_sum(features_, mixes.rows(), mixes.rows(), root_work(mixes.rows()),
+                      [&](Index first, Index last, Matrix& part) {
+                        for_column_blocks(first, last, [&](Index column, const Matrix& block) {
+                          const Matrix combined = scale_columns(
+                              product(mixes, block), scale.segment(column, block.cols()));
+                          add_gram(transposed(view(combined)), part);
+                        });
+                      });
+}
+
+}  // namespace dafast::detail

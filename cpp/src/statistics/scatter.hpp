@@ -1,0 +1,75 @@
+// A scatter matrix, in whichever of two forms is smaller.
+#pragma once
+
+#include <memory>
+
+#include "linalg/table.hpp"
+
+namespace dafast::detail {
+
+/// Rows Z that stand for the scatter Z'Z. Sparse rows are centred and weighted as they are read.
+struct RootRows {
+  Table table;
+  Vector centre = {}, weights = {};  ///< Sparse only.
+  Vector squares = {};               ///< The diagonal of Z'Z.
+
+  RootRows() = default;
+  explicit RootRows(Table rows, Vector row_centre = {}, Vector row_weights = {});
+  void read_columns(Index first, Eigen::Ref<Matrix> out) const;
+};
+
+/// With fewer rows than columns a scatter is kept as its root, so wide data never forms a d x d
+/// matrix. Otherwise it is the lower triangle of `square`.
+struct Scatter {
+  Matrix square;
+  std::vector<std::shared_ptr<const RootRows>> roots;
+  Index root_rows = 0;
+
+  bool is_square() const { return square.size() > 0; }
+  void add(std::shared_ptr<const RootRows> rows);
+  void add(const Scatter& other);
+  /// Adds z'z for a single row.
+  void add_row(const Vector& z);
+  void scale_columns(const Vector& factors);
+  Vector diagonal(Index features) const;
+};
+
+/// A weighted sum S of scatters, which must outlive it.
+class ScatterSum {
+ public:
+  explicit ScatterSum(Index features) : features_(features) {}
+  void add(double weight, const Scatter& scatter);
+
+  Index features() const { return features_; }
+  /// Whether every term is a root. S is then Z'Z, with the roots weighted and stacked in Z.
+  bool is_root() const { return is_root_; }
+  Index root_rows() const { return root_rows_; }
+
+  Vector diagonal() const;
+  /// The lower triangle of S.
+  Matrix lower() const;
+  /// P S P', whole.
+  Matrix project(const Matrix& directions) const;
+
+  // These see only the terms that are roots.
+  Matrix row_gram(const Vector& scale) const;     ///< Z diag(scale)^2 Z', whole
+  Matrix correlate(const Matrix& vectors) const;  ///< vectors Z'
+  Matrix combine(const Matrix& mixes) const;      ///< mixes Z
+  /// (mixes Z diag(scale)) times its transpose.
+  Matrix combined_gram(const Matrix& mixes, const Vector& scale) const;
+
+ private:
+  template <class Use>
+  void for_column_blocks(Index first, Index last, const Use& use) const;
+  double root_work(Index per_element) const {
+    return (2.0 * per_element + kElementWork) * root_rows_ * features_;
+  }
+
+  Index features_, root_rows_ = 0;
+  bool is_root_ = true;
+  std::vector<std::pair<double, const Scatter*>> terms_;
+};
+
+void require_square_fits(Index features, double count);
+
+}  // namespace dafast::detail
