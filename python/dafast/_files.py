@@ -1,0 +1,110 @@
+"""Python's side of a model file: labels and parameters as the core's metadata."""
+
+import contextlib
+import importlib
+import inspect
+import json
+from typing import Any
+
+import numpy as np
+
+from . import _core
+from ._input import Array
+
+# Parameters may be instances of these modules' classes. A file can name nothing else, so loading
+# one runs no code of its choosing.
+_TRUSTED_MODULES = ("sklearn.covariance", "sklearn.model_selection")
+
+
+def pack(content: Any, classes: Array, names: list[str] | None, attributes: dict[str, Any]) -> Any:
+    """A core ``ModelFile``. Attributes become JSON."""
+    kind = classes.dtype.kind
+    if kind in "UOf":
+        labels = classes.tolist()
+    elif kind == "S":
+        labels = np.char.decode(classes, "latin-1").tolist()
+    else:
+        labels = classes.astype(np.int64).tolist()
+    described = {**attributes, "label_dtype": classes.dtype.str}
+    texts = {key: json.dumps(_to_json(value)) for key, value in described.items()}
+    return _core.ModelFile(content, labels, names or [], texts)
+
+
+def unpack(file: Any) -> tuple[Any, Array, list[str] | None, dict[str, Any]]:
+    """The arguments of `pack`. A file written from C++ may have no labels or attributes."""
+    content = file.content
+    with reading_metadata():
+        attributes = {
+            key: _from_json(json.loads(text))
+            for key, text in file.attributes.items()
+            if key in ("estimator", "parameters", "dtype", "label_dtype", "search")
+        }
+        classes = np.array(file.labels or range(content.n_classes))
+        dtype = np.dtype(attributes.get("label_dtype", classes.dtype))
+        if dtype.kind == "S":
+            classes = np.char.encode(classes.astype(str), "latin-1")
+        elif dtype.kind != "U":
+            classes = classes.astype(dtype if dtype.kind in "biufmMO" else classes.dtype)
+        return content, classes, file.feature_names or None, attributes
+
+
+@contextlib.contextmanager
+def reading_metadata() -> Any:
+    try:
+        yield
+    except (ValueError, TypeError, LookupError, AttributeError, RecursionError) as error:
+        raise ValueError(f"the model file is damaged: its metadata is invalid ({error})") from None
+
+
+def is_storable(value: Any) -> bool:
+    try:
+        _to_json(value)
+    except TypeError:
+        return False
+    return True
+
+
+def _to_json(value: Any) -> Any:
+    if isinstance(value, np.generic):
+        value = value.item()
+    if value is None or isinstance(value, bool | int | float | str):
+        return value
+    if isinstance(value, list):
+        return [_to_json(item) for item in value]
+    if isinstance(value, tuple):
+        return {"tuple": _to_json(list(value))}
+    if isinstance(value, dict) and all(isinstance(key, str) for key in value):
+        return {"dict": {key: _to_json(item) for key, item in value.items()}}
+    if isinstance(value, np.random.RandomState):
+        return {"random_state": _to_json(value.get_state())}
+    if hasattr(value, "__array__") and (array := np.asarray(value)).dtype.kind in "biuf":
+        return {"array": array.tolist(), "dtype": array.dtype.name}
+    name = type(value).__name__
+    for module in _TRUSTED_MODULES:
+        if getattr(importlib.import_module(module), name, None) is type(value):
+            held = {**vars(value), **getattr(value, "cvargs", {})}
+            arguments = {key: held[key] for key in inspect.signature(type(value)).parameters}
+            return {"module": module, "class": name, "arguments": _to_json(arguments)}
+    raise TypeError(f"a {name} cannot be stored")
+
+
+def _from_json(value: Any) -> Any:
+    if isinstance(value, list):
+        return [_from_json(item) for item in value]
+    if not isinstance(value, dict):
+        return value
+    if "tuple" in value:
+        return tuple(_from_json(value["tuple"]))
+    if "dict" in value:
+        return {key: _from_json(item) for key, item in value["dict"].items()}
+    if "random_state" in value:
+        random = np.random.RandomState()
+        random.set_state(_from_json(value["random_state"]))
+        return random
+    if "array" in value and np.dtype(value["dtype"]).kind in "biuf":
+        return np.array(value["array"], value["dtype"])
+    if value["module"] in _TRUSTED_MODULES:
+        found = getattr(importlib.import_module(value["module"]), value["class"])
+        if isinstance(found, type):
+            return found(**_from_json(value["arguments"]))
+    raise ValueError(f"{value['module']}.{value['class']} is not allowed")

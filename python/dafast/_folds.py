@@ -1,0 +1,86 @@
+"""The statistics of each training set, from sums of the statistics of the test sets."""
+
+from collections.abc import Callable, Iterator
+from functools import cached_property, reduce
+from operator import add
+from typing import Any
+
+import numpy as np
+
+from . import _core
+from ._input import Array
+from ._labels import Dataset
+from ._statistics import ClassStatistics, positions
+
+Split = tuple[Array, Array]
+
+# With more folds than this, keeping the statistics of each would take too much memory.
+_MOST_KEPT = 16
+
+
+def index_splits(cv: Any, X: Any, y: Any, groups: Any, n_rows: int) -> list[Split]:
+    """The splitter's splits, with masks and negative indices as row numbers."""
+    rows = np.arange(n_rows)
+    return [(rows[train], rows[test]) for train, test in cv.split(X, y, groups)]
+
+
+def covers_once(parts: list[Array], n_rows: int) -> bool:
+    rows = np.concatenate(parts) if parts else np.empty(0, np.intp)
+    return len(rows) == n_rows and bool((np.bincount(rows, minlength=n_rows) == 1).all())
+
+
+class Training:
+    """One training set: its statistics, and its rows for a solver that asks for them again."""
+
+    def __init__(self, statistics: ClassStatistics, classes: Array, data: Dataset, rows: Array):
+        self.statistics = statistics
+        self._classes, self._data, self._rows = classes, data, rows
+
+    @cached_property
+    def _dataset(self) -> Dataset:
+        subset, present = self._data.take(self._rows), self.statistics.classes
+        codes = positions(self._classes, present)[subset.codes]
+        return subset._replace(codes=codes, n_classes=len(present))
+
+    def revisit(self, request: Any) -> Array:
+        return _core.measure(request, self._dataset)
+
+
+def trainings(
+    classes: Array, data: Dataset, splits: list[Split], per_class: bool
+) -> Iterator[Training]:
+    """Yield the training set of each split.
+
+    Statistics are only ever added. Subtracting a fold from the total would lose every digit to
+    an outlier in that fold.
+    """
+
+    def of_rows(rows: Array) -> ClassStatistics:
+        subset = data.take(rows)
+        return ClassStatistics(per_class).update(subset.X, classes[subset.codes])
+
+    n_rows = len(data.codes)
+    tests = [test for _, test in splits]
+    if covers_once(tests, n_rows) and all(covers_once([*split], n_rows) for split in splits):
+        kept = [of_rows(test) for test in tests] if len(tests) <= _MOST_KEPT else None
+
+        def of_folds(folds: slice) -> ClassStatistics:
+            return reduce(add, kept[folds]) if kept else of_rows(np.concatenate(tests[folds]))
+
+        statistics = _complements(of_folds, 0, len(tests), ClassStatistics(per_class))
+    else:
+        statistics = (of_rows(train) for train, _ in splits)
+    for (train, _), held in zip(splits, statistics, strict=True):
+        yield Training(held, classes, data, train)
+
+
+def _complements(
+    of_folds: Callable[[slice], ClassStatistics], first: int, last: int, outside: ClassStatistics
+) -> Iterator[ClassStatistics]:
+    """For each fold in [first, last), `outside` plus the others, by halving."""
+    if last - first == 1:
+        yield outside
+        return
+    middle = (first + last) // 2
+    yield from _complements(of_folds, first, middle, outside + of_folds(slice(middle, last)))
+    yield from _complements(of_folds, middle, last, outside + of_folds(slice(first, middle)))

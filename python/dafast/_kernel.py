@@ -1,0 +1,245 @@
+"""Kernel discriminant analysis."""
+
+import contextlib
+from collections.abc import Callable, Iterator
+from numbers import Integral, Real
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.utils import check_random_state
+from sklearn.utils._param_validation import Interval, StrOptions
+
+from . import _core
+from ._base import PREDICT, Projector, as_priors, fitted
+from ._functions import KERNELS, call_kernel, core_kernel
+from ._input import Array, Rows, as_rows, column_names, for_users, is_dask, take_rows
+from ._labels import Dataset, as_dataset
+from ._landmarks import LandmarkFit, blocks_of
+from ._statistics import result_dtype
+
+_NOT_NEGATIVE = Interval(Real, 0, None, closed="left")
+_COUNT = Interval(Integral, 1, 2**31, closed="left")
+
+
+class KernelDiscriminantAnalysis(Projector):
+    """LDA in the feature space of a kernel: Baudat and Anouar's generalized discriminant analysis.
+
+    Probabilities come from a Gaussian rule on the axes, with one temperature fitted on
+    leave-one-out projections so that they suit new rows.
+
+    Parameters
+    ----------
+    n_components : int, default=None
+        The most axes that ``transform`` returns, up to n_classes - 1.
+    kernel : str or callable, default="rbf"
+        "rbf", "poly", "linear", "sigmoid", "laplacian", "cosine" or "precomputed". A callable
+        takes two matrices and returns their Gram matrix, or takes two rows and returns a number.
+    gamma : float, "scale" or "auto", default="scale"
+        "scale" is ``1 / (n_features * X.var())`` and "auto" is ``1 / n_features``.
+    degree : float, default=3
+    coef0 : float, default=1.0
+    alpha : float, default=0.3
+        The within-class scatter in feature space is ``Sw + alpha I``.
+    priors : array-like of shape (n_classes,), default=None
+        By default the class proportions.
+    n_landmarks : int, default=None
+        Use the Nystroem approximation on this many random rows, whose memory does not grow with
+        the data. By default the fit is exact, and takes 4 n^2 bytes.
+    random_state : int, RandomState or None, default=None
+        Chooses the landmarks.
+    verbose : bool, default=False
+        Show a progress bar.
+
+    Attributes
+    ----------
+    classes_, n_features_in_, feature_names_in_, priors_, eigenvalues_, \
+explained_variance_ratio_, centroids_
+        As for LDA.
+    gamma_, temperature_
+        See each attribute.
+
+    References
+    ----------
+    G. Baudat and F. Anouar (2000). Generalized discriminant analysis using a kernel approach.
+    """
+
+    __module__ = "dafast"
+
+    _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
+        "n_components": [_COUNT, None],
+        "kernel": [StrOptions({*KERNELS, "polynomial"}), callable],
+        "gamma": [StrOptions({"scale", "auto"}), _NOT_NEGATIVE],
+        "degree": [_NOT_NEGATIVE],
+        "coef0": [Interval(Real, None, None, closed="neither")],
+        "alpha": [_NOT_NEGATIVE],
+        "priors": ["array-like", None],
+        "n_landmarks": [_COUNT, None],
+        "random_state": ["random_state"],
+        "verbose": ["verbose"],
+    }
+
+    #: With a callable kernel, the function and the rows that the core's precomputed model needs.
+    _custom: tuple[Callable[..., Any], Any] | None = None
+
+    def __init__(
+        self,
+        n_components: int | None = None,
+        *,
+        kernel: str | Callable[..., Any] = "rbf",
+        gamma: float | str = "scale",
+        degree: float = 3,
+        coef0: float = 1.0,
+        alpha: float = 0.3,
+        priors: ArrayLike | None = None,
+        n_landmarks: int | None = None,
+        random_state: Any = None,
+        verbose: bool = False,
+    ) -> None:
+        self.n_components = n_components
+        self.kernel = kernel
+        self.gamma = gamma
+        self.degree = degree
+        self.coef0 = coef0
+        self.alpha = alpha
+        self.priors = priors
+        self.n_landmarks = n_landmarks
+        self.random_state = random_state
+        self.verbose = verbose
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.pairwise = self.kernel == "precomputed"
+        return tags
+
+    def _seed(self) -> int:
+        if self.n_landmarks is None:
+            return 0
+        return int(check_random_state(self.random_state).randint(2**31))
+
+    def _options(self, n_features: int, seed: int) -> Any:
+        gamma: Any = self.gamma
+        if isinstance(gamma, str):
+            gamma = 1 / n_features if gamma == "auto" else None
+        name = "precomputed" if callable(self.kernel) else self.kernel
+        return _core.KernelOptions(
+            kernel=core_kernel(name, gamma, self.degree, self.coef0),
+            alpha=self.alpha,
+            priors=as_priors(self.priors),
+            n_components=self.n_components or 0,
+            n_landmarks=self.n_landmarks or 0,
+            seed=seed,
+        )
+
+    @staticmethod
+    def _parameters_of(options: Any) -> dict[str, Any]:
+        return {
+            "n_components": options.n_components or None,
+            "kernel": KERNELS[options.kernel.kind],
+            "gamma": options.kernel.gamma,
+            "degree": options.kernel.degree,
+            "coef0": options.kernel.coef0,
+            "alpha": options.alpha,
+            "priors": options.priors or None,
+            "n_landmarks": options.n_landmarks or None,
+        }
+
+    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        """Fit the model. If this raises, an earlier model is left whole.
+
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (n_samples, n_features)
+            The Gram matrix if the kernel is precomputed. With `n_landmarks`, may be a Dask
+            collection.
+        y : array-like of shape (n_samples,)
+        """
+        self._fit(X, y, with_scores=False)
+        return self
+
+    def fit_transform(self, X: ArrayLike, y: ArrayLike) -> Array:  # type: ignore[override]
+        """``fit(X, y).transform(X)``, which for an exact fit needs no second Gram matrix."""
+        scores = self._fit(X, y, with_scores=True)
+        return self.transform(X) if scores is None else self._typed(scores)
+
+    def _fit(self, X: Any, y: Any, with_scores: bool) -> Array | None:
+        self._validate_params()
+        names, scores = column_names(X), None
+        if is_dask(X):
+            from ._dask import fit_landmarks
+
+            model, classes, support, dtype = fit_landmarks(self, X, y)
+        else:
+            classes, data = as_dataset(X, y)
+            with progress_bar(self.verbose, "kernel fit") as progress:
+                model, support, scores = self._fit_rows(data, with_scores, progress)
+            dtype = result_dtype(data.X)
+        self._adopt(model, classes, names, dtype)
+        self._custom = None
+        if callable(self.kernel):
+            self._custom = self.kernel, for_users(support).copy()
+            self.n_features_in_ = support.shape[1]
+        return scores
+
+    def _fit_rows(self, data: Dataset, with_scores: bool, progress: Any) -> tuple[Any, Any, Any]:
+        """Returns the core model, the rows that a callable kernel will need, and any scores."""
+        support, (n_rows, n_features), seed = data.X, data.X.shape, self._seed()
+        if callable(self.kernel) and self.n_landmarks is not None:
+            support = take_rows(data.X, _core.landmark_rows(n_rows, self.n_landmarks, seed))
+            return LandmarkFit(self, support, seed).fit(data, progress), support, None
+        if callable(self.kernel):
+            _core.require_memory(12.0 * n_rows**2, "An exact fit", "Set n_landmarks.")
+            data = data._replace(X=call_kernel(self.kernel, data.X, data.X))
+        options = self._options(n_features, seed)
+        if with_scores and self.n_landmarks is None:
+            model, scores = options.fit_transform(data, progress)
+            return model, support, scores
+        return options.fit_path(data, [self.alpha], progress)[0], support, None
+
+    def _apply(self, method: int, X: Any) -> Any:
+        if self._custom is None or is_dask(X):
+            return super()._apply(method, X)
+        self._check_names(X)
+        result = self._apply_to_rows(method, self._checked_rows(X))
+        return self._labels_of(result) if method == PREDICT else result
+
+    def _apply_to_rows(self, method: int, rows: Rows) -> Array:
+        if self._custom is None:
+            return super()._apply_to_rows(method, rows)
+        kernel, support = self._custom[0], as_rows(self._custom[1])
+        blocks = (take_rows(rows, block) for block in blocks_of(rows.shape[0], support.shape[0]))
+        parts = [self._model.apply(method, call_kernel(kernel, X, support)) for X in blocks]
+        return np.concatenate(parts, dtype=None if method == PREDICT else result_dtype(rows))
+
+    def _file_attributes(self) -> dict[str, Any]:
+        attributes = super()._file_attributes()
+        if self._custom is not None:
+            attributes["parameters"]["kernel"] = "precomputed"
+        return attributes
+
+    @fitted
+    def gamma_(self) -> float:
+        """The value of `gamma` that the kernel used."""
+        return self._model.options.kernel.gamma
+
+    @fitted
+    def temperature_(self) -> float:
+        """What the log likelihoods are divided by before Bayes' rule."""
+        return self._model.temperature()
+
+
+@contextlib.contextmanager
+def progress_bar(verbose: bool, description: str) -> Iterator[Callable[[float], Any] | None]:
+    """Yield a function that takes the share of the work done, or None if not `verbose`."""
+    if not verbose:
+        yield None
+        return
+    from tqdm.auto import tqdm
+
+    layout = "{l_bar}{bar}| {elapsed}<{remaining}"
+    with tqdm(total=100, desc=description, bar_format=layout) as bar:
+        yield lambda share: bar.update(max(int(100 * share) - bar.n, 0))
+        bar.update(100 - bar.n)
+
+
+GDA = KernelDiscriminantAnalysis

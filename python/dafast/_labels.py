@@ -1,0 +1,169 @@
+"""Labels of any type to class numbers, and datasets as the core takes them."""
+
+import re
+import warnings
+from collections.abc import Callable
+from functools import partial
+from numbers import Real
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from . import _core
+from ._input import Array, Rows, as_rows, as_weights, library_of, take_rows
+
+_INT64 = np.dtype(np.int64)
+
+
+class Dataset(NamedTuple):
+    """Labelled rows, in the order that the core takes them."""
+
+    X: Rows
+    codes: Array
+    n_classes: int
+    weights: Array | None = None
+
+    def take(self, index: Array | slice) -> "Dataset":
+        weights = None if self.weights is None else self.weights[index]
+        return Dataset(take_rows(self.X, index), self.codes[index], self.n_classes, weights)
+
+
+def as_dataset(
+    X: Any, y: Any, sample_weight: Any = None, *, allow_empty: bool = False
+) -> tuple[Array, Dataset]:
+    """Return the sorted classes, and the rows with each one's position among them."""
+    rows = as_rows(X, allow_empty=allow_empty)
+    classes, codes = encode(y)
+    if len(codes) != rows.shape[0]:
+        raise ValueError(
+            f"Found inconsistent numbers of samples: X has {rows.shape[0]} rows "
+            f"but y has {len(codes)} labels"
+        )
+    return classes, Dataset(rows, codes, len(classes), as_weights(sample_weight, len(codes)))
+
+
+def without_absent_classes(classes: Array, data: Dataset) -> tuple[Array, Dataset]:
+    """Forget the classes that have no row of any weight, as if those rows had not been given."""
+    weights = data.weights
+    present = np.bincount(data.codes, None if weights is None else weights != 0, len(classes)) > 0
+    if not present.any():
+        raise ValueError("sample_weight is zero for every row; some weight must be positive")
+    if present.all():
+        return classes, data
+    positions = np.maximum(np.cumsum(present, dtype=np.int32) - 1, 0)
+    return classes[present], Dataset(data.X, positions[data.codes], int(present.sum()), weights)
+
+
+def encode(y: Any) -> tuple[Array, Array]:
+    """Return the sorted distinct labels, and each label's position among them as int32."""
+    if type(y) is not np.ndarray or y.ndim != 1:
+        if (keys := _category_numbers(y)) is not None:
+            pick = y.gather if library_of(y) == "polars" else y.take
+            return _core.encode(keys, partial(_rank, lambda rows: np.asarray(pick(rows))))
+        y = _as_vector(y)
+    if y.dtype == _INT64:
+        return _core.encode(y, None)
+    if y.dtype.kind == "T":
+        y = y.astype(object)
+    return _core.encode(y, partial(_rank, y.take))
+
+
+def union(classes: Array, others: Array) -> Array:
+    """The sorted labels of both, which must be of one kind."""
+    if len(classes) == 0 or len(others) == 0:
+        return classes if len(others) == 0 else others
+    if isinstance(classes[0], str) != isinstance(others[0], str):
+        raise ValueError(f"labels mix text and numbers: {classes[0]!r} and {others[0]!r}")
+    return np.union1d(classes, others)
+
+
+def name_classes(error: Exception, classes: Array) -> None:
+    """Put labels where the core's message says "class #k"."""
+    named = re.sub(r"class #(\d+)", lambda match: f"class {classes[int(match[1])]}", str(error))
+    if named != str(error):
+        error.args = (named,)
+
+
+def _category_numbers(y: Any) -> Array | None:
+    """Numbers that stand for a frame column's texts, so that those need not be boxed."""
+    library = library_of(y)
+    if library == "pandas" and y.ndim == 1 and y.dtype.kind == "O":
+        values = getattr(y, "array", y)
+        if hasattr(values, "codes"):
+            return np.asarray(values.codes)
+        if y.dtype != object:
+            return np.asarray(values.factorize()[0])
+    if library == "polars" and hasattr(y, "dtype") and y.null_count() == 0:
+        import polars
+
+        if y.dtype == polars.String:
+            y = y.cast(polars.Categorical)
+        if y.dtype in (polars.Categorical, polars.Enum):
+            return np.asarray(y.to_physical())
+    return None
+
+
+def _as_vector(y: Any) -> Array:
+    if y is None:
+        raise ValueError("fitting requires y to be passed, but the target y is None")
+    if np.ma.is_masked(y):
+        raise ValueError(f"y has a missing label at row {np.ma.getmaskarray(y).argmax()}")
+    labels = np.asarray(y)
+    if labels.dtype.kind == "U" and isinstance(y, list | tuple) and labels.ndim == 1:
+        # NumPy turns a NaN or a number among texts into text.
+        _check_objects(np.asarray(y, dtype=object), np.arange(len(y)))
+    if labels.ndim == 2 and labels.shape[1] == 1:
+        from sklearn.exceptions import DataConversionWarning
+
+        text = "A column-vector y was passed when a 1d array was expected. Use y.ravel()."
+        warnings.warn(text, DataConversionWarning, stacklevel=2)
+        return labels.ravel()
+    if labels.ndim != 1:
+        raise ValueError(f"y should be a 1d array of labels, got shape {labels.shape}")
+    return labels
+
+
+def _rank(pick: Callable[[Array], Array], rows: Array) -> tuple[Array, Array]:
+    """Sort the labels at `rows`, which are one of each distinct bit pattern."""
+    labels = pick(rows)
+    if labels.dtype == object:
+        _check_objects(labels, rows)
+        values = labels.tolist()
+        positions = {label: k for k, label in enumerate(sorted(set(values)))}
+        classes = np.fromiter(positions, object, len(positions))
+        if len(classes) and isinstance(classes[0], Real | np.bool_):
+            classes = np.array(classes.tolist())
+        return classes, np.fromiter(map(positions.__getitem__, values), np.int32, len(values))
+    if labels.dtype.kind in "fcmM":
+        _check_numbers(labels, rows)
+    order = labels.argsort()
+    classes = labels[order]
+    repeated = classes[1:] == classes[:-1]
+    if repeated.any():
+        classes = classes[np.r_[True, ~repeated]]
+    return classes, classes.searchsorted(labels)
+
+
+def _check_numbers(labels: Array, rows: Array) -> None:
+    if not (finite := np.isfinite(labels)).all():
+        at = finite.argmin()
+        what = "infinity" if np.isinf(labels[at]) else "NaN"
+        raise ValueError(f"Input y contains {what} at row {rows[at]}; label the row or drop it")
+    if labels.dtype.kind == "c" or (labels.dtype.kind == "f" and (labels % 1).any()):
+        raise ValueError(
+            "Unknown label type: continuous. Labels must be whole numbers, text or booleans."
+        )
+
+
+def _check_objects(labels: Array, rows: Array) -> None:
+    if all(issubclass(kind, str) for kind in set(map(type, labels))):
+        return
+    for row, label in zip(rows, labels, strict=True):
+        if label is None or (str(label) in ("nan", "<NA>", "NaT") and not isinstance(label, str)):
+            raise ValueError(f"y has a missing label (NaN) at row {row}; label the row or drop it")
+    if not all(isinstance(label, Real | np.bool_) for label in labels):
+        kinds = ", ".join(sorted({type(label).__name__ for label in labels}))
+        raise ValueError(
+            f"Unknown label type: y holds {kinds}. Labels must be all numbers or all text."
+        )
+    _check_numbers(labels.astype(np.float64), rows)

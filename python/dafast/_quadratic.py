@@ -1,0 +1,211 @@
+"""Quadratic and regularized discriminant analysis."""
+
+from numbers import Real
+from operator import attrgetter
+from typing import TYPE_CHECKING, Any, ClassVar
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.utils._param_validation import HasMethods, Interval, StrOptions
+
+from . import _core
+from ._base import as_priors, fitted
+from ._gaussian import COMMON_CONSTRAINTS, SHARE, Gaussian, common_parameters, core_shrinkage
+from ._input import Array
+
+if TYPE_CHECKING:
+    from ._summary import QuadraticSummary
+
+
+class _Quadratic(Gaussian):
+    """A classifier with a covariance for each class."""
+
+    store_covariance = True
+
+    def summary(self) -> "QuadraticSummary":
+        """Priors, means and log determinants, as text, HTML or figures."""
+        from ._summary import summarize_quadratic
+
+        return summarize_quadratic(self)
+
+    @fitted
+    def covariance_(self) -> list[Array]:
+        """The covariance that the model used for each class."""
+        if not self.store_covariance:
+            raise AttributeError("covariance_ needs store_covariance=True")
+        return [self._typed(self._model.covariance(k)) for k in range(len(self.classes_))]
+
+    @fitted
+    def _eigenpairs(self) -> list[tuple[Array, Array]]:
+        covariances = map(self._model.covariance, range(len(self.classes_)))
+        return [_core.eigh(covariance, None, 0) for covariance in covariances]
+
+    @fitted
+    def scalings_(self) -> list[Array]:
+        """Each class's variances along its principal axes, descending."""
+        return [self._typed(np.maximum(values, 0)) for values, _ in self._eigenpairs]
+
+    @fitted
+    def rotations_(self) -> list[Array]:
+        """Each class's principal axes, one a column."""
+        return [self._typed(vectors) for _, vectors in self._eigenpairs]
+
+    @fitted
+    def shrinkage_(self) -> Array:
+        """The amount of shrinkage used for each class."""
+        return self._model.shrinkage()
+
+
+class QuadraticDiscriminantAnalysis(_Quadratic):
+    """Bayes' rule for Gaussian classes, each with a covariance of its own.
+
+    Takes the arguments of scikit-learn's class of this name.
+
+    Parameters
+    ----------
+    solver : {"svd", "eigen"}, default="svd"
+        Both give the same model.
+    shrinkage : float in [0, 1], "auto" or None, default=None
+        A float shrinks towards `shrinkage_target`. "auto" is Ledoit-Wolf on standardized columns.
+    priors : array-like of shape (n_classes,), default=None
+        By default the class proportions.
+    reg_param : float in [0, 1], default=0.0
+        After any shrinkage, a covariance C becomes ``(1 - reg_param) C + reg_param I``.
+    store_covariance : bool, default=False
+        Provide ``covariance_``.
+    tol : float, default=1e-4
+        Has no effect: a class is refused only if it is singular to rounding, in any units.
+    covariance_estimator : estimator, default=None
+        Has ``fit`` and ``covariance_``, and estimates each class's covariance.
+    unbiased : bool, default=False
+        Divide by n_k - 1, as R's MASS does, instead of n_k.
+    shrinkage_target : {"identity", "diagonal"}, default="identity"
+        The second does not depend on units.
+
+    Attributes
+    ----------
+    classes_, n_features_in_, feature_names_in_, priors_, means_, covariance_, rotations_, scalings_
+        As in scikit-learn.
+    shrinkage_ : ndarray of shape (n_classes,)
+    """
+
+    __module__ = "dafast"
+
+    _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
+        **COMMON_CONSTRAINTS,
+        "solver": [StrOptions({"svd", "eigen"})],
+        "shrinkage": [StrOptions({"auto"}), SHARE, None],
+        "reg_param": [SHARE],
+        "store_covariance": ["boolean"],
+        "tol": [Interval(Real, 0, None, closed="left")],
+        "covariance_estimator": [HasMethods("fit"), None],
+    }
+    _parameter_values = attrgetter(*_parameter_constraints)
+
+    def __init__(
+        self,
+        *,
+        solver: str = "svd",
+        shrinkage: float | str | None = None,
+        priors: ArrayLike | None = None,
+        reg_param: float = 0.0,
+        store_covariance: bool = False,
+        tol: float = 1e-4,
+        covariance_estimator: Any = None,
+        unbiased: bool = False,
+        shrinkage_target: str = "identity",
+    ) -> None:
+        self.solver = solver
+        self.shrinkage = shrinkage
+        self.priors = priors
+        self.reg_param = reg_param
+        self.store_covariance = store_covariance
+        self.tol = tol
+        self.covariance_estimator = covariance_estimator
+        self.unbiased = unbiased
+        self.shrinkage_target = shrinkage_target
+
+    def _make_options(self) -> Any:
+        return _core.QuadraticOptions(
+            pooling=0.0,
+            shrinkage=core_shrinkage(self.shrinkage, self.shrinkage_target),
+            reg_param=self.reg_param,
+            priors=as_priors(self.priors),
+            unbiased=self.unbiased,
+        )
+
+    @staticmethod
+    def _parameters_of(options: Any) -> dict[str, Any]:
+        return common_parameters(options) | {"reg_param": options.reg_param}
+
+
+class RegularizedDiscriminantAnalysis(_Quadratic):
+    """Friedman's compromise between QDA and LDA, as R's klaR has it.
+
+    Each class's covariance is ``C = (1 - pooling) C_k + pooling C_pooled``, and then
+    ``(1 - shrinkage) C + shrinkage (trace(C) / d) I``.
+
+    Parameters
+    ----------
+    pooling : float in [0, 1], default=0.5
+        0 is QDA and 1 is LDA. klaR calls it lambda.
+    shrinkage : float in [0, 1], default=0.0
+        klaR calls it gamma.
+    priors : array-like of shape (n_classes,), default=None
+        By default the class proportions.
+    unbiased : bool, default=False
+        Divide by n_k - 1 and n - K, as klaR does, instead of n_k and n.
+    shrinkage_target : {"identity", "diagonal"}, default="identity"
+        The second shrinks towards the diagonal of C, and does not depend on units.
+
+    Attributes
+    ----------
+    classes_, n_features_in_, feature_names_in_, priors_, means_, covariance_, rotations_, scalings_
+        As for QDA.
+
+    References
+    ----------
+    J. H. Friedman (1989). Regularized discriminant analysis.
+    """
+
+    __module__ = "dafast"
+
+    _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
+        **COMMON_CONSTRAINTS,
+        "pooling": [SHARE],
+        "shrinkage": [SHARE],
+    }
+    _parameter_values = attrgetter(*_parameter_constraints)
+
+    def __init__(
+        self,
+        pooling: float = 0.5,
+        shrinkage: float = 0.0,
+        *,
+        priors: ArrayLike | None = None,
+        unbiased: bool = False,
+        shrinkage_target: str = "identity",
+    ) -> None:
+        self.pooling = pooling
+        self.shrinkage = shrinkage
+        self.priors = priors
+        self.unbiased = unbiased
+        self.shrinkage_target = shrinkage_target
+
+    def _make_options(self) -> Any:
+        return _core.QuadraticOptions(
+            pooling=self.pooling,
+            shrinkage=core_shrinkage(self.shrinkage, self.shrinkage_target),
+            reg_param=0.0,
+            priors=as_priors(self.priors),
+            unbiased=self.unbiased,
+        )
+
+    @staticmethod
+    def _parameters_of(options: Any) -> dict[str, Any]:
+        own = {"pooling": options.pooling, "shrinkage": options.shrinkage.amount}
+        return common_parameters(options) | own
+
+
+QDA = QuadraticDiscriminantAnalysis
+RDA = RegularizedDiscriminantAnalysis

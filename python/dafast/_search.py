@@ -1,0 +1,330 @@
+"""Estimators that choose their regularization by cross-validation."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import clone
+from sklearn.model_selection import ParameterGrid, check_cv
+
+from . import _core
+from ._base import Discriminant, Projector
+from ._folds import Split, index_splits, trainings
+from ._input import Array, Rows, as_rows, for_users, take_rows
+from ._kernel import GDA, progress_bar
+from ._labels import Dataset, as_dataset, without_absent_classes
+from ._linear import LDA
+from ._quadratic import RDA
+from ._scoreboard import Scoreboard, results_table
+from ._statistics import result_dtype
+
+Candidate = dict[str, Any]
+#: Fits some candidates, given by their positions, and returns a fitted estimator for each.
+Fit = Callable[[list[int]], list[Any]]
+
+_SHRINKAGES = (0.0, 1e-4, 1e-3, 0.01, 0.03, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 1.0)
+_GAMMA_FACTORS = (0.25, 0.5, 1, 2, 4)
+
+
+class _Search(Discriminant):
+    """A grid search that then behaves as its best estimator, refitted on all rows."""
+
+    cv: Any
+    scoring: Any
+    verbose: bool
+    _searched: ClassVar[Any]
+    #: For each searched parameter, the name of its list of values.
+    _grids: ClassVar[dict[str, str]]
+
+    def _grid(self, data: Dataset) -> dict[str, list[Any]]:
+        return {name: _as_list(getattr(self, grid), grid) for name, grid in self._grids.items()}
+
+    def _estimator(self, candidate: Candidate) -> Any:
+        shared = set(self._searched._get_param_names()) - {"verbose"}
+        parameters = self.get_params(deep=False).items()
+        return self._searched(**{k: v for k, v in parameters if k in shared}, **candidate)
+
+    def _groups(self, candidates: list[Candidate]) -> list[list[int]]:
+        """The candidates that are fitted together."""
+        return [[position] for position in range(len(candidates))]
+
+    def _folds(
+        self, estimators: list[Any], classes: Array, data: Dataset, splits: list[Split]
+    ) -> Iterator[tuple[Fit, Rows]]:
+        """For each split, a function that fits on its training rows, and its test rows."""
+        options = [estimator._options() for estimator in estimators]
+        folds = trainings(classes, data, splits, any(each.per_class for each in options))
+        for (_, test), training in zip(splits, folds, strict=True):
+
+            def fit(group: list[int], training: Any = training) -> list[Any]:
+                held = training.statistics
+                if len(group) == 1:
+                    (i,) = group
+                    return [estimators[i]._fit_statistics(options[i], held, training.revisit)]
+                chosen = [options[i] for i in group]
+                models = _core.solve_linear_path(held._core, chosen, training.revisit)
+                return [
+                    estimators[i]._adopt(model, held.classes, None, held._dtype)
+                    for i, model in zip(group, models, strict=True)
+                ]
+
+            yield fit, take_rows(data.X, test)
+
+    def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
+        """Score every candidate on every fold, then fit the best on all rows.
+
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (n_samples, n_features)
+        y : array-like of shape (n_samples,)
+        groups : array-like of shape (n_samples,), optional
+            For splitters such as ``GroupKFold``.
+        """
+        classes, data = as_dataset(X, y)
+        _core.check_finite(data.X)  # Here, the error can name the row in X and not in a fold.
+        labels = classes[data.codes]
+        candidates = list(ParameterGrid(self._grid(data)))
+        estimators = [self._estimator(candidate) for candidate in candidates]
+        for estimator in estimators:
+            estimator._validate_params()
+        splitter = check_cv(self.cv, labels, classifier=True)
+        splits = index_splits(splitter, for_users(data.X), labels, groups, len(labels))
+        board = Scoreboard(estimators[0], self.scoring, len(candidates), len(splits))
+        with progress_bar(self.verbose, "cross-validation") as progress:
+            for fold, (fit, rows) in enumerate(self._folds(estimators, classes, data, splits)):
+                truth = labels[splits[fold][1]]
+                for group in self._groups(candidates):
+                    board.run(fit, group, fold, rows, truth)
+                    if progress:
+                        progress(board.share_done)
+        record = board.finish(candidates)
+        results = results_table(**record)
+        best = self._estimator(candidates[results["rank_test_score"].argmin()]).fit(X, labels)
+        return self._conclude(best, record)
+
+    def _conclude(self, best: Any, record: dict[str, Any]) -> Self:
+        self._record = record
+        self.cv_results_ = results_table(**record)
+        self.best_index_ = int(self.cv_results_["rank_test_score"].argmin())
+        self.best_params_ = record["candidates"][self.best_index_]
+        self.best_score_ = float(self.cv_results_["mean_test_score"][self.best_index_])
+        self.n_splits_ = record["scores"].shape[1]
+        self.best_estimator_ = best
+        self._adopt(best._model, best.classes_, best._names, best._dtype)
+        self.n_features_in_ = best.n_features_in_
+        return self
+
+    def _apply(self, method: int, X: Any) -> Any:
+        self._model  # noqa: B018 (raises unless fitted)
+        return self.best_estimator_._apply(method, X)
+
+    def __getattr__(self, name: str) -> Any:
+        """The best estimator's fitted attributes and reports."""
+        delegated = name.endswith("_") or name in ("summary", "inverse_transform")
+        if delegated and not name.startswith("_") and "best_estimator_" in vars(self):
+            return getattr(self.best_estimator_, name)
+        return object.__getattribute__(self, name)
+
+    def _file_attributes(self) -> dict[str, Any]:
+        return super()._file_attributes() | {"search": self._record}
+
+    def _restore(
+        self, content: Any, classes: Array, names: list[str] | None, attributes: dict[str, Any]
+    ) -> Self:
+        record = attributes["search"]
+        best = record["candidates"][results_table(**record)["rank_test_score"].argmin()]
+        estimator = self._estimator(best)._restore(content, classes, names, attributes)
+        return self._conclude(estimator, record)
+
+
+def _as_list(values: Any, name: str) -> list[Any]:
+    if isinstance(values, str) or not np.iterable(values) or len(values := list(values)) == 0:
+        raise ValueError(f"{name} must be a list of at least one value, got {values!r}")
+    return values
+
+
+class LinearDiscriminantAnalysisCV(Projector, _Search):
+    """LDA with its shrinkage chosen by cross-validation, from one pass over the rows.
+
+    Parameters
+    ----------
+    shrinkages : sequence, default=15 values from 0 to 1
+        Values of LDA's `shrinkage`.
+    cv : int, splitter or iterable of splits, default=5
+        An int gives stratified folds.
+    scoring : str or callable, default=None
+        As for ``GridSearchCV``; by default accuracy.
+    priors, n_components, unbiased, shrinkage_target
+        As for LDA.
+    verbose : bool, default=False
+        Show a progress bar.
+
+    Attributes
+    ----------
+    best_params_, best_score_, best_index_, best_estimator_, cv_results_, n_splits_
+        As for ``GridSearchCV``. The best estimator's attributes are available too.
+    """
+
+    __module__ = "dafast"
+    _searched = LDA
+    _grids: ClassVar[dict[str, str]] = {"shrinkage": "shrinkages"}
+
+    def __init__(
+        self,
+        shrinkages: Sequence[float | str | None] | Array = _SHRINKAGES,
+        cv: Any = 5,
+        scoring: Any = None,
+        *,
+        priors: ArrayLike | None = None,
+        n_components: int | None = None,
+        unbiased: bool = False,
+        shrinkage_target: str = "identity",
+        verbose: bool = False,
+    ) -> None:
+        self.shrinkages = shrinkages
+        self.cv = cv
+        self.scoring = scoring
+        self.priors = priors
+        self.n_components = n_components
+        self.unbiased = unbiased
+        self.shrinkage_target = shrinkage_target
+        self.verbose = verbose
+
+    def _groups(self, candidates: list[Candidate]) -> list[list[int]]:
+        return [list(range(len(candidates)))]
+
+
+class RegularizedDiscriminantAnalysisCV(_Search):
+    """RDA with its pooling and shrinkage chosen by cross-validation, from one pass over the rows.
+
+    Parameters
+    ----------
+    poolings : sequence of float, default=(0, 0.25, 0.5, 0.75, 1)
+    shrinkages : sequence of float, default=(1e-6, 0.001, 0.01, 0.1, 0.25, 0.5, 0.75)
+    cv, scoring, verbose
+        As for `LinearDiscriminantAnalysisCV`, whose attributes this has too.
+    priors, unbiased, shrinkage_target
+        As for RDA.
+    """
+
+    __module__ = "dafast"
+    _searched = RDA
+    _grids: ClassVar[dict[str, str]] = {"pooling": "poolings", "shrinkage": "shrinkages"}
+
+    def __init__(
+        self,
+        poolings: Sequence[float] | Array = (0.0, 0.25, 0.5, 0.75, 1.0),
+        shrinkages: Sequence[float] | Array = (1e-6, 1e-3, 0.01, 0.1, 0.25, 0.5, 0.75),
+        cv: Any = 5,
+        scoring: Any = None,
+        *,
+        priors: ArrayLike | None = None,
+        unbiased: bool = False,
+        shrinkage_target: str = "identity",
+        verbose: bool = False,
+    ) -> None:
+        self.poolings = poolings
+        self.shrinkages = shrinkages
+        self.cv = cv
+        self.scoring = scoring
+        self.priors = priors
+        self.unbiased = unbiased
+        self.shrinkage_target = shrinkage_target
+        self.verbose = verbose
+
+
+class KernelDiscriminantAnalysisCV(Projector, _Search):
+    """Kernel discriminant analysis with alpha and gamma chosen by cross-validation.
+
+    All alphas of a gamma and fold share one Gram matrix.
+
+    Parameters
+    ----------
+    alphas : sequence of float, default=(0.01, 0.03, 0.1, 0.3, 1, 3)
+    gammas : sequence, default=None
+        By default 1/4, 1/2, 1, 2 and 4 times the value of "scale", if the kernel has a gamma.
+    cv, scoring, verbose
+        As for `LinearDiscriminantAnalysisCV`, whose attributes this has too.
+    n_components, kernel, degree, coef0, priors, n_landmarks, random_state
+        As for `KernelDiscriminantAnalysis`.
+    """
+
+    __module__ = "dafast"
+    _searched = GDA
+    _grids: ClassVar[dict[str, str]] = {"alpha": "alphas", "gamma": "gammas"}
+
+    def __init__(
+        self,
+        alphas: Sequence[float] | Array = (0.01, 0.03, 0.1, 0.3, 1.0, 3.0),
+        gammas: Sequence[float | str] | Array | None = None,
+        cv: Any = 5,
+        scoring: Any = None,
+        *,
+        n_components: int | None = None,
+        kernel: str | Callable[..., Any] = "rbf",
+        degree: float = 3,
+        coef0: float = 1.0,
+        priors: ArrayLike | None = None,
+        n_landmarks: int | None = None,
+        random_state: Any = None,
+        verbose: bool = False,
+    ) -> None:
+        self.alphas = alphas
+        self.gammas = gammas
+        self.cv = cv
+        self.scoring = scoring
+        self.n_components = n_components
+        self.kernel = kernel
+        self.degree = degree
+        self.coef0 = coef0
+        self.priors = priors
+        self.n_landmarks = n_landmarks
+        self.random_state = random_state
+        self.verbose = verbose
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.pairwise = self.kernel == "precomputed"
+        return tags
+
+    def _grid(self, data: Dataset) -> dict[str, list[Any]]:
+        if self.gammas is not None:
+            return super()._grid(data)
+        gammas: list[Any] = ["scale"]
+        if self.kernel in ("rbf", "poly", "polynomial", "sigmoid", "laplacian"):
+            scale = _core.scale_gamma(data.X)
+            gammas = [scale * factor for factor in _GAMMA_FACTORS]
+        return {"alpha": _as_list(self.alphas, "alphas"), "gamma": gammas}
+
+    def _groups(self, candidates: list[Candidate]) -> list[list[int]]:
+        if callable(self.kernel):
+            return super()._groups(candidates)
+        by_gamma: dict[Any, list[int]] = {}
+        for position, candidate in enumerate(candidates):
+            by_gamma.setdefault(candidate["gamma"], []).append(position)
+        return list(by_gamma.values())
+
+    def _folds(
+        self, estimators: list[Any], classes: Array, data: Dataset, splits: list[Split]
+    ) -> Iterator[tuple[Fit, Rows]]:
+        seed = clone(estimators[0])._seed()
+        for train, test in splits:
+            present, subset = without_absent_classes(classes, data.take(train))
+            rows = take_rows(data.X, test)
+            if self.kernel == "precomputed":
+                subset = subset._replace(X=as_rows(for_users(subset.X)[:, train]))
+                rows = as_rows(for_users(rows)[:, train])
+
+            def fit(group: list[int], present: Array = present, subset: Any = subset) -> list[Any]:
+                members = [estimators[i] for i in group]
+                if len(members) == 1:
+                    return [members[0].fit(subset.X, present[subset.codes])]
+                options = members[0]._options(subset.X.shape[1], seed)
+                models = options.fit_path(subset, [member.alpha for member in members], None)
+                return [
+                    member._adopt(model, present, None, result_dtype(subset.X))
+                    for member, model in zip(members, models, strict=True)
+                ]
+
+            yield fit, rows
