@@ -1,0 +1,333 @@
+"""The mathematics of dafast in plain NumPy, written to be read.
+
+Nothing here shares code with the compiled core, which is tested against it. Input is taken to be
+valid and well conditioned: there are no checks, and no care for speed or rounding.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+Array = NDArray[Any]
+
+
+class ScatterMatrices(NamedTuple):
+    """Sums of squares and products, with the class means and weights behind them."""
+
+    within: Array
+    between: Array
+    means: Array
+    counts: Array
+    classes: Array
+
+
+class _Class(NamedTuple):
+    mean: Array
+    residuals: Array
+    weights: Array
+
+    def scatter(self) -> Array:
+        return (self.weights * self.residuals.T) @ self.residuals
+
+
+def _split(
+    X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None
+) -> tuple[Array, list[_Class]]:
+    rows, labels = np.asarray(X, float), np.asarray(y)
+    weights = np.ones(len(rows)) if sample_weight is None else np.asarray(sample_weight, float)
+    classes, groups = np.unique(labels[weights > 0]), []
+    for label in classes:
+        members = labels == label
+        mean = np.average(rows[members], axis=0, weights=weights[members])
+        groups.append(_Class(mean, rows[members] - mean, weights[members]))
+    return classes, groups
+
+
+def scatter_matrices(
+    X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None
+) -> ScatterMatrices:
+    """Sw sums (x - m_k)(x - m_k)' over rows, and Sb sums n_k (m_k - m)(m_k - m)' over classes."""
+    classes, groups = _split(X, y, sample_weight)
+    counts = np.array([group.weights.sum() for group in groups])
+    means = np.array([group.mean for group in groups])
+    offsets = means - counts @ means / counts.sum()
+    within = np.sum([group.scatter() for group in groups], axis=0)
+    return ScatterMatrices(within, (counts * offsets.T) @ offsets, means, counts, classes)
+
+
+def _eigh(A: Array) -> tuple[Array, Array]:
+    values, vectors = np.linalg.eigh(A)
+    return values[::-1], vectors[:, ::-1]
+
+
+def generalized_eigh(
+    A: ArrayLike, B: ArrayLike, n_components: int | None = None
+) -> tuple[Array, Array]:
+    """A v = value B v: descending, with v'Bv = 1 and each vector's largest entry positive."""
+    whiten = np.linalg.inv(np.linalg.cholesky(np.asarray(B, float)))
+    values, vectors = _eigh(whiten @ np.asarray(A, float) @ whiten.T)
+    vectors = whiten.T @ vectors
+    vectors *= np.sign(vectors[np.abs(vectors).argmax(axis=0), np.arange(len(values))])
+    return values[:n_components], vectors[:, :n_components]
+
+
+def shrink(covariance: Array, amount: float, target: str = "identity") -> Array:
+    """Move a covariance towards its diagonal, or towards its mean variance times the identity."""
+    variances = np.diag(covariance)
+    goal = variances if target == "diagonal" else np.full_like(variances, variances.mean())
+    return (1 - amount) * covariance + amount * np.diag(goal)
+
+
+def shrinkage_amount(rule: str, residuals: Array, weights: Array) -> float:
+    """The "ledoit_wolf" or "oas" estimate for the correlation matrix R of centred rows."""
+    n, d = weights.sum(), residuals.shape[1]
+    Z = residuals / np.sqrt(weights @ residuals**2 / n)
+    R = (weights * Z.T) @ Z / n
+    dispersion = np.sum((R - np.eye(d)) ** 2)
+    if rule == "oas":
+        error = (np.sum(R**2) + d**2) / (n + 1)
+    else:
+        error = (weights @ np.sum(Z**2, axis=1) ** 2 / n - np.sum(R**2)) / n
+    return min(error / dispersion, 1.0) if d > 1 else 0.0
+
+
+@dataclass
+class Classifier:
+    """Bayes' rule for Gaussian classes."""
+
+    classes: Array
+    priors: Array
+
+    def log_likelihoods(self, X: ArrayLike) -> Array:
+        """Of each row under each class, up to a constant for the row."""
+        raise NotImplementedError
+
+    def predict_log_proba(self, X: ArrayLike) -> Array:
+        with np.errstate(divide="ignore"):
+            scores = self.log_likelihoods(X) + np.log(self.priors)
+        return scores - np.logaddexp.reduce(scores, axis=1, keepdims=True)
+
+    def predict_proba(self, X: ArrayLike) -> Array:
+        return np.exp(self.predict_log_proba(X))
+
+    def predict(self, X: ArrayLike) -> Array:
+        return self.classes[self.predict_log_proba(X).argmax(axis=1)]
+
+
+@dataclass
+class Linear(Classifier):
+    """Fisher's axes, on which each class is a unit sphere about its centroid."""
+
+    centre: Array
+    axes: Array
+    eigenvalues: Array
+    centroids: Array
+    covariance: Array
+    n_predict_components: int | None = None
+
+    def transform(self, X: ArrayLike) -> Array:
+        return (np.asarray(X, float) - self.centre) @ self.axes
+
+    def log_likelihoods(self, X: ArrayLike) -> Array:
+        gaps = self.transform(X)[:, None, :] - self.centroids
+        return -np.sum(gaps[:, :, : self.n_predict_components] ** 2, axis=2) / 2
+
+
+def _priors(priors: ArrayLike | None, counts: Array) -> Array:
+    shares = counts if priors is None else np.asarray(priors, float)
+    return shares / shares.sum()
+
+
+def _fisher(classes: Array, priors: Array, means: Array, covariance: Array) -> Linear:
+    centre = priors @ means
+    offsets = means - centre
+    n_axes = np.count_nonzero(priors) - 1
+    values, axes = generalized_eigh((priors * offsets.T) @ offsets, covariance, n_axes)
+    # On each axis, the first class whose centroid is not zero lies on the negative side.
+    centroids = offsets @ axes
+    first = np.argmax(np.abs(centroids) > 1e-9 * np.abs(centroids).max(axis=0), axis=0)
+    signs = -np.sign(centroids[first, np.arange(len(values))])
+    return Linear(classes, priors, centre, axes * signs, values, centroids * signs, covariance)
+
+
+def lda(
+    X: ArrayLike,
+    y: ArrayLike,
+    sample_weight: ArrayLike | None = None,
+    *,
+    solver: str = "svd",
+    shrinkage: float | str | None = None,
+    shrinkage_target: str = "identity",
+    priors: ArrayLike | None = None,
+    unbiased: bool = False,
+    n_predict_components: int | None = None,
+) -> Linear:
+    """Linear discriminant analysis, with the arguments of the estimator."""
+    classes, groups = _split(X, y, sample_weight)
+    counts = np.array([group.weights.sum() for group in groups])
+    n, freedom, shares = counts.sum(), counts - unbiased, _priors(priors, counts)
+
+    scatters = np.array([group.scatter() for group in groups])
+    if shrinkage == "auto":
+        for k, group in enumerate(groups):
+            amount = shrinkage_amount("ledoit_wolf", group.residuals, group.weights)
+            scatters[k] = shrink(scatters[k], amount, "diagonal")
+    if solver != "svd" and priors is not None:
+        covariance = np.tensordot(shares / freedom, scatters, axes=1)
+    else:
+        covariance = scatters.sum(axis=0) / freedom.sum()
+    if not isinstance(shrinkage, str):
+        covariance = shrink(covariance, shrinkage or 0.0, shrinkage_target)
+    elif shrinkage != "auto":
+        residuals = np.concatenate([group.residuals for group in groups])
+        weights = np.concatenate([group.weights for group in groups])
+        covariance = shrink(covariance, shrinkage_amount(shrinkage, residuals, weights), "diagonal")
+
+    model = _fisher(classes, shares, np.array([group.mean for group in groups]), covariance)
+    model.eigenvalues *= n / freedom.sum()  # A ratio of scatters, whatever the divisor.
+    model.n_predict_components = n_predict_components
+    return model
+
+
+@dataclass
+class Quadratic(Classifier):
+    """A mean and a covariance for each class."""
+
+    means: Array
+    covariances: Array
+
+    def log_likelihoods(self, X: ArrayLike) -> Array:
+        columns = []
+        for mean, covariance in zip(self.means, self.covariances, strict=True):
+            gaps = (np.asarray(X, float) - mean).T
+            distances = np.sum(gaps * np.linalg.solve(covariance, gaps), axis=0)
+            columns.append(-(distances + np.linalg.slogdet(covariance)[1]) / 2)
+        return np.column_stack(columns)
+
+
+def qda(
+    X: ArrayLike,
+    y: ArrayLike,
+    sample_weight: ArrayLike | None = None,
+    *,
+    pooling: float = 0.0,
+    shrinkage: float | str | None = None,
+    shrinkage_target: str = "identity",
+    reg_param: float = 0.0,
+    priors: ArrayLike | None = None,
+    unbiased: bool = False,
+) -> Quadratic:
+    """Quadratic discriminant analysis; with `pooling`, Friedman's regularized one."""
+    classes, groups = _split(X, y, sample_weight)
+    counts = np.array([group.weights.sum() for group in groups])
+    pooled = np.sum([group.scatter() for group in groups], axis=0) / np.sum(counts - unbiased)
+    covariances = []
+    for group, count in zip(groups, counts, strict=True):
+        C = (1 - pooling) * group.scatter() / (count - unbiased) + pooling * pooled
+        if isinstance(shrinkage, str):
+            amount = shrinkage_amount("ledoit_wolf", group.residuals, group.weights)
+            C = shrink(C, amount, "diagonal")
+        else:
+            C = shrink(C, shrinkage or 0.0, shrinkage_target)
+        covariances.append((1 - reg_param) * C + reg_param * np.eye(len(C)))
+    means = np.array([group.mean for group in groups])
+    return Quadratic(classes, _priors(priors, counts), means, np.array(covariances))
+
+
+def gram_matrix(
+    X: ArrayLike,
+    Y: ArrayLike | None = None,
+    kernel: str = "rbf",
+    gamma: float | None = None,
+    degree: float = 3,
+    coef0: float = 1.0,
+) -> Array:
+    """The kernel of each row of `X` with each row of `Y`."""
+    left, right = np.asarray(X, float), np.asarray(X if Y is None else Y, float)
+    g = 1 / left.shape[1] if gamma is None else gamma
+
+    def unit(rows: Array) -> Array:
+        lengths = np.linalg.norm(rows, axis=-1, keepdims=True)
+        return rows / np.where(lengths > 0, lengths, 1)
+
+    kernels: dict[str, Callable[[Array], Array]] = {
+        "linear": lambda x: right @ x,
+        "poly": lambda x: (g * (right @ x) + coef0) ** degree,
+        "sigmoid": lambda x: np.tanh(g * (right @ x) + coef0),
+        "cosine": lambda x: unit(right) @ unit(x),
+        "rbf": lambda x: np.exp(-g * np.sum((right - x) ** 2, axis=1)),
+        "laplacian": lambda x: np.exp(-g * np.sum(np.abs(right - x), axis=1)),
+    }
+    return np.array([kernels[kernel](x) for x in left])
+
+
+@dataclass
+class Kernel:
+    """Fisher's axes in the feature space of a kernel. Probabilities also need a temperature."""
+
+    features: Callable[[ArrayLike], Array]
+    linear: Linear
+
+    def transform(self, X: ArrayLike) -> Array:
+        return self.linear.transform(self.features(X))
+
+    def predict_proba(self, X: ArrayLike, temperature: float) -> Array:
+        scores = self.linear.log_likelihoods(self.features(X)) / temperature
+        weights = self.linear.priors * np.exp(scores - scores.max(axis=1, keepdims=True))
+        return weights / weights.sum(axis=1, keepdims=True)
+
+
+def gda(
+    X: ArrayLike,
+    y: ArrayLike,
+    *,
+    kernel: str = "rbf",
+    gamma: float | str = "scale",
+    degree: float = 3,
+    coef0: float = 1.0,
+    alpha: float = 0.3,
+    priors: ArrayLike | None = None,
+) -> Kernel:
+    """Generalized discriminant analysis, by the five steps of Baudat and Anouar (2000).
+
+    The paper has ``alpha = 0``. The within-class covariance in feature space is
+    ``(Sw + alpha I) / n``, and that of the scores is the identity.
+    """
+    rows = np.asarray(X, float)
+    n, d = rows.shape
+    g = {"scale": 1 / (d * rows.var()), "auto": 1 / d}[gamma] if isinstance(gamma, str) else gamma
+    classes, codes, counts = np.unique(np.asarray(y), return_inverse=True, return_counts=True)
+
+    # 1. Compute the centred Gram matrix Kc, and W, which averages over each class.
+    K = gram_matrix(rows, rows, kernel, g, degree, coef0)
+
+    def centred(values: Array) -> Array:
+        return values - values.mean(axis=1, keepdims=True) - K.mean(axis=0) + K.mean()
+
+    Kc = centred(K)
+    W = (codes[:, None] == codes) / counts[codes]
+
+    # 2. Decompose Kc = P G P'. Only the positive part spans a feature space.
+    G, P = _eigh(Kc)
+    positive = 1e-13 * np.linalg.norm(K) < G
+    G, P = G[positive], P[:, positive]
+
+    # 3. Take the leading eigenvectors b of P'WP. The ridge damps each direction by D, which is 1
+    #    without it. The eigenvalues are between over total scatter.
+    D = np.sqrt(G / (G + alpha))
+    ratios, b = _eigh((P * D).T @ W @ (P * D))
+    ratios, b = ratios[: len(classes) - 1], b[:, : len(classes) - 1]
+
+    # 4. Set a = P G^-1 b, and normalize: of a unit total scatter, 1 - ratio lies within classes.
+    a = (P * D / G) @ b * np.sqrt(n / (1 - ratios))
+
+    # 5. Project rows through their kernel values with the training rows.
+    def project(Z: ArrayLike) -> Array:
+        return centred(gram_matrix(Z, rows, kernel, g, degree, coef0)) @ a
+
+    # Centre, order and turn the axes as LDA does. Without explicit priors only the signs change.
+    means = scatter_matrices(Kc @ a, codes).means
+    return Kernel(project, _fisher(classes, _priors(priors, counts), means, np.eye(len(ratios))))
