@@ -4,6 +4,7 @@ project(dafast VERSION 0.1.0 LANGUAGES CXX)
 option(DAFAST_OPENMP "Use OpenMP where the compiler has it" ON)
 option(DAFAST_BUILD_PYTHON "Build the Python extension module" OFF)
 option(DAFAST_BUILD_TESTS "Build the C++ tests" OFF)
+option(DAFAST_BUILD_FUZZER "With the tests, build the fuzzer of model files" OFF)
 option(DAFAST_BUILD_BENCHMARKS "Build the C++ benchmarks" OFF)
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)

@@ -1,0 +1,105 @@
+// A libFuzzer target for `from_bytes`. Its input is a payload, which is given a correct length and
+// checksum so that the parser is reached. Whatever loads is then put to use.
+
+#include <cmath>
+#include <cstdio>
+#include <cstdlib>
+
+#include "samples.hpp"
+
+namespace {
+
+using namespace dafast;
+
+void insist(bool condition, const char* claim) {
+  if (condition) return;
+  std::fprintf(stderr, "untrue: %s\n", claim);
+  std::abort();
+}
+
+/// A call may refuse a damaged model, but only with one of the library's own errors.
+template <class Call>
+void attempt(const Call& call) {
+  try {
+    call();
+  } catch (const InvalidInput&) {
+  } catch (const SingularMatrix&) {
+  } catch (const OutOfMemory&) {
+  }
+}
+
+template <class T>
+void score(const ModelFile& file, const Input& X) {
+  const Classifier& model = file.classifier();
+  const Index classes = model.n_classes();
+  attempt([&] {
+    std::vector<std::int64_t> labels(X.rows);
+    model.predict(X, labels);
+    for (const auto label : labels) insist(label >= 0 && label < classes, "labels are classes");
+  });
+  attempt([&] {
+    std::vector<T> out(X.rows * classes);
+    model.predict_proba(X, view(out.data(), X.rows, classes));
+    for (const T p : out) insist(p >= 0 && p <= 1.001, "probabilities lie in [0, 1]");
+  });
+  attempt([&] {
+    const Index axes = file.projector().n_components();
+    std::vector<T> out(X.rows * axes);
+    file.projector().transform(X, view(out.data(), X.rows, axes));
+    for (const T value : out) insist(std::isfinite(value), "scores are finite");
+  });
+}
+
+/// One row, a batch, a batch in float and sparse rows each take their own path.
+void score_every_way(const ModelFile& file) {
+  const samples::Sample rows = samples::counts(17, file.classifier().n_features(), 1);
+  const std::vector<float> single(rows.values.begin(), rows.values.end());
+  score<double>(file, rows.rows(0, 1).X);
+  score<double>(file, rows.X());
+  score<float>(file, view(single.data(), rows.n, rows.d));
+  score<double>(file, samples::Sparse(rows).X());
+}
+
+void use(const ClassStatistics& loaded) {
+  const Index classes = std::max<Index>(loaded.n_classes(), 2);
+  const auto rows = samples::blobs(2 * classes, std::max<Index>(loaded.n_features(), 1), classes);
+  attempt([&] { loaded.means(), loaded.within_scatter(), loaded.between_scatter(); });
+  attempt([&] { to_bytes({loaded + loaded}); });
+  attempt([&] { to_bytes({ClassStatistics(loaded).update(rows.rows(0, 1)).update(rows.all())}); });
+  attempt([&] { to_bytes({solve_linear(loaded)}); });
+  attempt([&] { to_bytes({solve_quadratic(loaded, {0.5, {}, 0.1})}); });
+}
+
+void use(const LinearModel& model) {
+  attempt([&] { model.intercepts(), model.constant_columns(), model.covariance(); });
+  attempt([&] {
+    std::vector<double> scores(model.n_components()), out(model.n_features());
+    model.inverse_transform(view(scores.data(), 1, scores.size()), view(out.data(), 1, out.size()));
+  });
+  attempt([&] { solve_linear(model.statistics(), model.options()); });
+  use(model.statistics());
+}
+
+void use(const QuadraticModel& model) {
+  for (Index k = 0; k < model.n_classes(); ++k) attempt([&] { model.covariance(k); });
+  attempt([&] { solve_quadratic(model.statistics(), model.options()); });
+  use(model.statistics());
+}
+
+void use(const KernelModel& model) { insist(model.n_support() > 0, "the support has rows"); }
+
+}  // namespace
+
+extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
+  std::optional<ModelFile> file;
+  try {
+    file = from_bytes(samples::seal({reinterpret_cast<const char*>(data), size}));
+  } catch (const InvalidInput&) {
+    return 0;
+  }
+  const std::string bytes = to_bytes(*file);
+  insist(to_bytes(from_bytes(bytes)) == bytes, "what was written reads back the same");
+  if (!std::holds_alternative<ClassStatistics>(file->content)) score_every_way(*file);
+  std::visit([](const auto& content) { use(content); }, file->content);
+  return 0;
+}
