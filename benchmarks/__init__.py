@@ -1,0 +1,1 @@
+"""dafast beside scikit-learn and hand-tuned NumPy. Start with ``python -m benchmarks --help``."""

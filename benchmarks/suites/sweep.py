@@ -1,0 +1,123 @@
+"""Every public call on shapes that nothing was tuned to, one factor at a time."""
+
+from argparse import Namespace
+from dataclasses import replace
+from typing import Any
+
+from sklearn.model_selection import LeaveOneOut
+
+from .. import functions, scaling
+from ..cases import DIGITS, call, job
+from ..contest import Case
+from ..data import Table
+from ..models import lda, qda
+
+WORST_FIRST = True
+BUDGET = 0.15
+
+BASE = Table(50_003, 47, 7)
+SMALL = Table(1_501, 47, 7)  # For the calls that are quadratic or cubic in the rows.
+KERNELS = ("rbf", "poly", "linear", "sigmoid", "laplacian", "cosine")
+SCORES = ("predict", "predict_proba", "predict_log_proba", "decision_function")
+
+
+def vary(field: str, *values: Any, base: Table = BASE) -> list[Table]:
+    return [replace(base, **{field: value}) for value in values]
+
+
+def gaussian_cases() -> list[Case]:
+    types = vary("dtype", "float32", "uint8", "int64")
+    layouts = vary("layout", "fortran", "strided", "pandas", "polars")
+    weighted, tall = replace(BASE, weights="weighted"), Table(10_000_019, 5, 3)
+    singular = [Table(50_003, 45, 7, "onehot"), DIGITS]
+    few_rows = vary("rows", 1, 10, 1_000)
+    tables = {
+        "lda-fit": [
+            BASE,
+            Table(101, 11, 3),
+            *vary("rows", 1_009, 500_009),
+            tall,
+            *vary("features", 2, 9, 331),
+            Table(5_003, 1_201, 7),
+            Table(601, 701, 7),
+            Table(211, 20_000, 7),
+            *vary("classes", 2, 211),
+            Table(100_003, 23, 20_000),
+            *types,
+            *layouts,
+            *vary("labels", "sorted", "unbalanced", "string", "object", "categorical"),
+            weighted,
+            *singular,
+        ],
+        "lda-transform": [BASE, *few_rows, *vary("classes", 2, 211), types[0], layouts[0]],
+        "lda-predict": [
+            BASE,
+            *few_rows,
+            tall,
+            *vary("features", 2, 331),
+            *vary("classes", 2),
+            Table(2_003, 23, 20_000),
+            *types,
+            *layouts,
+            *vary("labels", "string"),
+            replace(few_rows[0], layout="pandas"),
+        ],
+        "lda-predict_proba": [BASE, few_rows[1], *vary("classes", 2, 211), types[0]],
+        "lda-predict_log_proba": [BASE],
+        "lda-decision_function": [BASE],
+        "qda-fit": [
+            BASE,
+            Table(101, 5, 3),
+            *vary("features", 2),
+            Table(20_011, 331, 7),
+            *vary("classes", 211),
+            types[0],
+            layouts[0],
+            weighted,
+        ],
+        "qda-predict": [*few_rows, *vary("features", 2), Table(5_003, 331, 7), types[0]],
+        **{f"qda-{method}": [BASE] for method in SCORES[1:]},
+        "rda-fit": [BASE],
+        "rda-predict_proba": [BASE],
+    }
+    validate, five_folds = functions.cross_validate, {"cv": 5}
+    return [
+        *(call(name, table, 3) for name, each in tables.items() for table in each),
+        *(call("lda-fit", BASE, 3, shrinkage=amount) for amount in (0.3, "auto")),
+        call("lda-transform", Table(1_009, 20_000, 7), 3, trained_on=211),
+        call("qda-fit", DIGITS, 3, shrinkage=0.1),
+        *(replace(call(name, BASE, 3), threads=1) for name in ("lda-fit", "lda-predict")),
+        *(replace(call(name, BASE, 3), threads=1) for name in ("qda-fit", "qda-predict")),
+        job("lda-partial_fit", scaling.batches, BASE, 3, model=lda, size=1_000),
+        job("qda-partial_fit", scaling.batches, BASE, 3, model=qda, size=1_000),
+        job("scatter_matrices", functions.scatter, BASE, 3),
+        job("scatter_matrices", functions.scatter, Table(20_011, 331, 7), 3),
+        job("lda-cross_val_predict", validate, BASE, 3, model=lda, **five_folds),
+        job("qda-cross_val_predict", validate, BASE, 3, model=qda, **five_folds),
+        job("qda-leave_one_out", validate, Table(307, 11, 3), 3, model=qda, cv=LeaveOneOut()),
+    ]
+
+
+def kernel_cases() -> list[Case]:
+    grams = [Table(101, 47, 7), *vary("features", 2, 1_201, base=SMALL)]
+    single = replace(SMALL, dtype="float32")
+    return [
+        *(job("gram", functions.gram, SMALL, 2, kernel=kernel) for kernel in KERNELS),
+        *(job("gram", functions.gram, table, 2) for table in (*grams, single)),
+        *(job("gram", functions.gram, t, 2, against=3_001) for t in vary("rows", 1, 1_000)),
+        *(call("gda-fit", SMALL, 2, kernel=kernel) for kernel in KERNELS),
+        *(call("gda-fit", table, 2) for table in (Table(211, 47, 7), single)),
+        call("gda-fit", BASE, 2, landmarks=307),
+        *(call("gda-predict", table, 2) for table in vary("rows", 1, 10, 1_000)),
+        *(call(f"gda-{method}", Table(5_003, 47, 7), 2) for method in ("transform", SCORES[1])),
+    ]
+
+
+def cases(_: Namespace) -> list[Case]:
+    pairs = [Table(4 * d, d, 2) for d in (13, 157, 701)]
+    return [
+        *(replace(case, floor_share=0.75) for case in gaussian_cases()),
+        *kernel_cases(),
+        *(job("generalized_eigh", functions.eigh, table, 1) for table in pairs),
+        job("generalized_eigh", functions.eigh, pairs[-1], 1, n_components=6),
+    ]
