@@ -109,4 +109,6 @@ def exact_truncated_proba(X, y, T, tol=1e-4):
             root[i], root[j] = cos * a + sin * b, cos * b - sin * a
     squares = (root**2).sum(axis=1)
     whiten = (root.T / squares)[:, squares > tol**2]
-    return _posteriors([-((gaps / spreads @ whiten) ** 2).sum(axis=1) / 2 for _, gaps in classes], y)
+    return _posteriors(
+        [-((gaps / spreads @ whiten) ** 2).sum(axis=1) / 2 for _, gaps in classes], y
+    )
