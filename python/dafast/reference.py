@@ -144,7 +144,7 @@ def _priors(priors: ArrayLike | None, counts: Array) -> Array:
 def _fisher(classes: Array, priors: Array, means: Array, covariance: Array) -> Linear:
     centre = priors @ means
     offsets = means - centre
-    n_axes = np.count_nonzero(priors) - 1
+    n_axes = int(np.count_nonzero(priors)) - 1
     values, axes = generalized_eigh((priors * offsets.T) @ offsets, covariance, n_axes)
     # On each axis, the first class whose centroid is not zero lies on the negative side.
     centroids = offsets @ axes
