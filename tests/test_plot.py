@@ -1,0 +1,356 @@
+import subprocess
+import sys
+from itertools import combinations
+
+import matplotlib.pyplot as plt
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+from matplotlib.colors import to_hex
+from matplotlib.patches import StepPatch
+from matplotlib.text import Text
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy import sparse
+from sklearn.datasets import load_iris
+from sklearn.decomposition import PCA
+from sklearn.exceptions import NotFittedError
+from sklearn.model_selection import GridSearchCV
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+
+import dafast
+from dafast import GDA, LDA, QDA, RDA, plot
+
+IRIS = load_iris(as_frame=True)
+FRAME, X, y = IRIS.data, IRIS.data.to_numpy(), IRIS.target_names[IRIS.target]
+SPECIES = IRIS.target_names.tolist()
+EVERYTHING = {"ellipses": True, "regions": True, "arrows": True}
+
+
+@pytest.fixture(autouse=True)
+def figures(monkeypatch):
+    plt.switch_backend("agg")
+    monkeypatch.setattr(plt, "show", lambda: pytest.fail("a plot called show"))
+    yield
+    plt.close("all")
+
+
+def blobs(n_rows, n_classes, n_features):
+    generator, codes = np.random.default_rng(0), np.arange(n_rows) % n_classes
+    means = 3 * generator.normal(size=(n_classes, n_features))
+    return means[codes] + generator.normal(size=(n_rows, n_features)), codes
+
+
+def awkward_names(n_features):
+    """26 classes and some columns with long names, which would be errors as mathtext."""
+    values, codes = blobs(520, 26, n_features)
+    columns = [rf"$\oops$ a column with a very long name, number {j}" for j in range(n_features)]
+    labels = np.array([rf"_$\oops$ a class with a very long name, {k:02}" for k in range(26)])
+    return pd.DataFrame(1e6 * values + 1e9, columns=columns), labels[codes]
+
+
+def points(collections):
+    return np.concatenate([collection.get_offsets() for collection in collections])
+
+
+def legend_of(ax):
+    return ax.get_legend() or ax.figure.legends[0]
+
+
+def texts(items):
+    return [item.get_text() for item in items]
+
+
+def tint_at(ax, places):
+    """The colours of the regions at these points; None on a border."""
+    (image,) = ax.images
+    left, right, bottom, top = image.get_extent()
+    pixels = image.get_array()
+    j, i = ((places - [left, bottom]) / [right - left, top - bottom] * len(pixels)).astype(int).T
+    return [to_hex(pixel) if pixel[3] < 1 else None for pixel in pixels[i, j].tolist()]
+
+
+def assert_regions_show(ax, places, labels):
+    legend = legend_of(ax)
+    colours = [to_hex(handle.get_color()) for handle in legend.legend_handles]
+    expected = dict(zip(texts(legend.get_texts()), colours, strict=True))
+    tints = tint_at(ax, places)
+    assert all(tint in (None, expected[label]) for tint, label in zip(tints, labels, strict=True))
+    assert tints.count(None) < 0.1 * len(tints)
+
+
+def assert_legible(figure, monkeypatch):
+    """No text that is drawn overlaps another or leaves the figure, and no legend covers a panel."""
+    figure.draw_without_rendering()
+    figure.set_layout_engine("none")
+    boxes, draw = [], Text.draw
+
+    def record(text, renderer):
+        draw(text, renderer)
+        if text.get_visible() and text.get_text():
+            boxes.append((text.get_text(), Text.get_window_extent(text, renderer)))
+
+    monkeypatch.setattr(Text, "draw", record)
+    figure.draw_without_rendering()
+    assert boxes
+    for text, box in boxes:
+        assert figure.bbox.padded(1).count_contains(box.corners()) == 4, f"{text!r} is clipped"
+    for (first, a), (second, b) in combinations(boxes, 2):
+        assert not a.overlaps(b), f"{first!r} overlaps {second!r}"
+    for legend in filter(None, [*figure.legends, *(ax.get_legend() for ax in figure.axes)]):
+        assert not any(legend.get_window_extent().overlaps(ax.bbox) for ax in figure.axes)
+
+
+@pytest.mark.parametrize(
+    "model",
+    [LDA(), GDA(), dafast.LinearDiscriminantAnalysisCV(), make_pipeline(StandardScaler(), LDA())],
+    ids=lambda model: type(model).__name__,
+)
+def test_projection_draws_the_scores_and_centroids(model):
+    ax = plot.projection(model.fit(FRAME, y), FRAME, y)
+    scores = model.transform(FRAME)
+    assert_allclose(points(ax.collections[:3]), scores)
+    assert_allclose(points(ax.collections[3:]), scores.reshape(3, 50, 2).mean(axis=1), atol=1e-8)
+    assert texts(ax.get_legend().get_texts()) == SPECIES
+
+
+def test_projection_gives_each_axis_its_share():
+    ax = plot.projection(LDA().fit(X, y), X, y)
+    assert "99.1%" in ax.get_xlabel() and "0.9%" in ax.get_ylabel()
+
+
+@pytest.mark.parametrize("convert", [np.ndarray.tolist, sparse.coo_array, pl.DataFrame, np.float32])
+def test_containers(convert):
+    data = convert(X)
+    lda = LDA().fit(data, y)
+    ax = plot.projection(lda, data, list(y), **EVERYTHING)
+    assert_allclose(points(ax.collections[:3]), lda.transform(data), atol=1e-5)
+    assert plot.compare_with_pca(lda, data, pd.Categorical(y)).shape == (2,)
+    ax = plot.pairs(data, pl.Series(y), features=[0, -1])[1, 0]
+    assert_allclose(points(ax.collections), X[:, [0, 3]], rtol=1e-6)
+    (ax,) = plot.partitions(LDA(), data, pd.Series(y), features=[2, 3])
+    assert ax.get_title() == "error rate 4.0%"
+
+
+def test_a_class_keeps_its_colour_when_others_are_absent():
+    lda = LDA().fit(X, y)
+    whole, part = plot.projection(lda, X, y), plot.projection(lda, X[100:], y[100:])
+    assert texts(part.get_legend().get_texts()) == ["virginica"]
+    assert to_hex(part.collections[0].get_facecolor()) == to_hex(
+        whole.collections[2].get_facecolor()
+    )
+
+
+def test_ellipses_hold_95_percent():
+    values, codes = blobs(4500, 3, 4)
+    lda = LDA().fit(values, codes)
+    ax = plot.projection(lda, values, codes, ellipses=True)
+    assert len(ax.patches) == 3
+    for k, ellipse in enumerate(ax.patches):
+        inside = ellipse.get_path().contains_points(lda.transform(values[codes == k]))
+        assert inside.mean() == pytest.approx(0.95, abs=0.02)
+
+
+@pytest.mark.parametrize(
+    "model", [LDA(priors=[0.01, 0.01, 0.98]), GDA(alpha=30, priors=[0.01, 0.01, 0.98])]
+)
+def test_regions_of_three_classes_are_the_predictions(model):
+    ax = plot.projection(model.fit(X, y), X, y, regions=True)
+    assert_regions_show(ax, model.transform(X), model.predict(X))
+
+
+def test_regions_of_more_classes_are_the_predictions_on_two_axes():
+    values, codes = blobs(600, 6, 8)
+    ax = plot.projection(LDA().fit(values, codes), values, codes, regions=True)
+    reduced = LDA(n_components=2, n_predict_components=2).fit(values, codes)
+    assert_regions_show(ax, reduced.transform(values), reduced.predict(values).astype(str))
+
+
+def test_arrows_are_the_correlations_of_the_varying_features():
+    frame = FRAME.assign(flat=0.3) + 1e8
+    lda = LDA().fit(frame, y)
+    ax = plot.projection(lda, frame, y, arrows=True)
+    tips = {label.get_text(): label.xy for label in ax.texts if label.get_text()}
+    assert set(tips) == set(FRAME)
+    correlations = np.corrcoef(X.T, lda.transform(frame).T)[:4, 4:]
+    scales = np.array([tips[name] for name in FRAME]) / correlations
+    assert (scales > 0).all()
+    assert_allclose(scales / scales[0], 1, rtol=1e-5)
+
+
+def test_one_axis_gives_a_histogram_for_each_class():
+    lda = LDA().fit(X[50:], y[50:])
+    ax = plot.projection(lda, X[50:], y[50:], **EVERYTHING)
+    assert texts(ax.get_yticklabels()) == SPECIES[1:]
+    for patch, scores in zip(ax.patches, lda.transform(X[50:]).reshape(2, 50), strict=True):
+        tops, edges, base = patch.get_data()
+        counts, _ = np.histogram(scores, edges)
+        assert counts.sum() == 50
+        assert_allclose((tops - base) / (tops - base).max(), counts / counts.max())
+
+
+def test_compare_with_pca():
+    lda = LDA().fit(X, y)
+    left, right = plot.compare_with_pca(lda, X, y)
+    assert_allclose(points(left.collections), PCA(2).fit_transform(X), atol=1e-9)
+    assert_allclose(points(right.collections[:3]), lda.transform(X))
+    assert "92.5%" in left.get_xlabel()
+
+
+def test_pairs():
+    grid = plot.pairs(FRAME, y)
+    assert [ax.get_xlabel() for ax in grid[-1]] == [ax.get_ylabel() for ax in grid[:, 0]]
+    assert [ax.get_xlabel() for ax in grid[-1]] == list(FRAME)
+    for (i, j), ax in np.ndenumerate(grid):
+        if i == j:
+            assert [type(patch) for patch in ax.patches] == [StepPatch] * 3
+        else:
+            assert_array_equal(points(ax.collections), X[:, [j, i]])
+
+
+@pytest.mark.parametrize("estimator", [QDA(), KNeighborsClassifier(15)])
+def test_partitions_refit_on_each_pair(estimator):
+    axes = plot.partitions(estimator, FRAME, y, features=list(FRAME)[:3])
+    assert not hasattr(estimator, "classes_")
+    for ax, columns in zip(axes, combinations(range(3), 2), strict=True):
+        pair = X[:, columns]
+        wrong = estimator.fit(pair, y).predict(pair) != y
+        assert [ax.get_xlabel(), ax.get_ylabel()] == list(FRAME.columns[list(columns)])
+        assert ax.get_title() == f"error rate {wrong.mean():.1%}"
+        assert_array_equal(ax.lines[0].get_xydata(), pair[wrong])
+    assert_regions_show(ax, pair, estimator.predict(pair))
+
+
+def test_partitions_name_the_pair_that_cannot_be_fitted():
+    with pytest.raises(ValueError, match="features 'x0' and 'x4'"):
+        plot.partitions(QDA(), np.c_[X, 2 * X[:, 0]], y)
+
+
+def test_a_million_rows_are_sampled_and_a_rare_class_shows():
+    values, codes = blobs(1_000_000, 25, 2)
+    codes[:5] = 25
+    lda = LDA().fit(values, codes)
+    ax = plot.projection(lda, values, codes)
+    sizes = [len(collection.get_offsets()) for collection in ax.collections[:26]]
+    assert 4900 < sum(sizes) < 5100 and sizes[-1] == 5
+    assert ax.get_legend().get_title().get_text() == f"{sum(sizes):,} of 1,000,000 rows"
+    (ax,) = plot.partitions(lda, values, codes)
+    assert ax.get_title() == f"error rate {1 - lda.score(values, codes):.1%}"
+
+
+def test_max_points_none_draws_every_row():
+    values, codes = blobs(6000, 3, 2)
+    assert len(points(plot.pairs(values, codes, max_points=None)[0, 1].collections)) == 6000
+
+
+def test_26_classes_look_different_and_keep_their_labels():
+    frame, labels = awkward_names(2)
+    legend = plot.projection(LDA().fit(frame, labels), frame, labels).get_legend()
+    assert len({(h.get_color(), h.get_marker()) for h in legend.legend_handles}) == 26
+    for k, text in enumerate(texts(legend.get_texts())):
+        assert text.startswith(r"_$\oops$") and text.endswith(f"{k:02}")
+
+
+def test_too_many_classes_for_a_legend():
+    values, codes = blobs(900, 300, 3)
+    ax = plot.projection(LDA().fit(values, codes), values, codes)
+    assert ax.get_legend() is None
+    assert len(points(ax.collections)) == 900 + 300
+
+
+AWKWARD = {
+    "projection": lambda X, y: plot.projection(LDA().fit(X, y), X, y, **EVERYTHING),
+    "one axis": lambda X, y: plot.projection(LDA(n_components=1).fit(X, y), X, y, **EVERYTHING),
+    "pca": lambda X, y: plot.compare_with_pca(GDA().fit(X, y), X, y),
+    "pca, one axis": lambda X, y: plot.compare_with_pca(LDA(n_components=1).fit(X, y), X, y),
+    "pairs": lambda X, y: plot.pairs(X, y, features=range(3)),
+    "partitions": lambda X, y: plot.partitions(LDA(), X, y, features=range(4)),
+    "one partition": lambda X, y: plot.partitions(LDA(), X, y, features=range(2)),
+}
+
+
+@pytest.mark.parametrize("name", AWKWARD)
+def test_legible_with_26_long_labels(name, monkeypatch):
+    assert_legible(np.ravel(AWKWARD[name](*awkward_names(12)))[0].figure, monkeypatch)
+
+
+@pytest.mark.parametrize("layout", [None, "constrained"])
+def test_draws_on_the_axes_given(layout, monkeypatch):
+    figure, axes = plt.subplots(1, 2, figsize=(12, 5), layout=layout)
+    assert plot.projection(LDA().fit(FRAME, y), FRAME, y, ax=axes[0], **EVERYTHING) is axes[0]
+    assert list(plot.partitions(LDA(), X[:, :2], y, axes=axes[1])) == [axes[1]]
+    assert len(plt.get_fignums()) == 1
+    assert figure.get_size_inches().tolist() == [12, 5]
+    assert_legible(figure, monkeypatch)
+
+
+def test_cross_validation_curve(monkeypatch):
+    search = dafast.LinearDiscriminantAnalysisCV([0.9, "auto", 0.0, 0.3]).fit(X, y)
+    ax = plot.cross_validation(search)
+    curve, best = ax.lines
+    assert texts(ax.get_xticklabels()) == ["auto", "0", "0.3", "0.9"]
+    assert_array_equal(curve.get_ydata(), search.cv_results_["mean_test_score"][[1, 2, 3, 0]])
+    assert best.get_ydata() == [search.best_score_]
+    assert_legible(ax.figure, monkeypatch)
+
+
+@pytest.mark.parametrize(
+    "search",
+    [
+        dafast.RegularizedDiscriminantAnalysisCV([0, 0.5, 1], [0.1, 0.9]),
+        GridSearchCV(RDA(), {"pooling": [0, 0.5, 1], "shrinkage": [0.1, 0.9], "unbiased": [True]}),
+    ],
+    ids=lambda search: type(search).__name__,
+)
+def test_cross_validation_map(search, monkeypatch):
+    ax = plot.cross_validation(search.fit(X, y))
+    assert (ax.get_ylabel(), ax.get_xlabel()) == ("pooling", "shrinkage")
+    table = ax.images[0].get_array()
+    assert_array_equal(table, search.cv_results_["mean_test_score"].reshape(3, 2))
+    j, i = np.add(ax.patches[0].get_xy(), 0.5).astype(int)
+    assert table[i, j] == search.best_score_
+    assert_legible(ax.figure, monkeypatch)
+
+
+THREE_PARAMETERS = {"pooling": [0, 1], "shrinkage": [0, 1], "unbiased": [False, True]}
+
+
+@pytest.mark.parametrize(
+    ("call", "error", "message"),
+    [
+        (lambda: plot.projection(LDA(), X, y), NotFittedError, "not fitted"),
+        (lambda: plot.projection(QDA().fit(X, y), X, y), TypeError, "LDA or GDA, got Quadratic"),
+        (lambda: plot.projection(LDA().fit(X, y), X, y[1:]), ValueError, "150 rows but y has 149"),
+        (lambda: plot.projection(LDA().fit(X, y), X, IRIS.target), ValueError, "mix text and"),
+        (lambda: plot.pairs(X, y, max_points=0), ValueError, "max_points"),
+        (lambda: plot.pairs(np.tile(X, 3), y), ValueError, "12 features.*features="),
+        (lambda: plot.pairs(X[:, :1], y), ValueError, "at least 2 features, got 1"),
+        (lambda: plot.pairs(FRAME, y, features=[0, "size"]), ValueError, "no feature 'size'"),
+        (lambda: plot.pairs(X, y, features=[0, 4]), ValueError, "no feature 4"),
+        (lambda: plot.pairs(np.where(X == 4.9, np.nan, X), y), ValueError, "row 1, column 0"),
+        (lambda: plot.pairs(X, y, axes=[]), ValueError, "needs 16 axes, got 0"),
+        (lambda: plot.cross_validation(LDA().fit(X, y)), TypeError, "expected a search"),
+        (
+            lambda: plot.cross_validation(dafast.LinearDiscriminantAnalysisCV()),
+            NotFittedError,
+            "not fitted",
+        ),
+        (
+            lambda: plot.cross_validation(GridSearchCV(RDA(), THREE_PARAMETERS, cv=2).fit(X, y)),
+            ValueError,
+            "varies pooling, shrinkage, unbiased",
+        ),
+    ],
+)
+def test_bad_input_leaves_no_figure(call, error, message):
+    with pytest.raises(error, match=message):
+        call()
+    assert not plt.get_fignums()
+
+
+def test_without_matplotlib_the_error_names_the_extra():
+    code = "import sys; sys.modules['matplotlib'] = None; import dafast.plot"
+    result = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
+    assert "ImportError: dafast.plot needs matplotlib: pip install 'dafast[plot]'" in result.stderr
