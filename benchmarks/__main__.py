@@ -33,6 +33,7 @@ def main() -> int:
     add("--budget", type=float, help="seconds of rounds for each contender")
     add("--json", type=Path, help="also write the results here")
     add("--markdown", type=Path, help="also write the table here")
+    parser.epilog = "Other options go to pytest; write them as --name=value."
     options, for_pytest = parser.parse_known_args()
     if options.shape:
         options.suite = "shape"

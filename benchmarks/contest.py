@@ -1,14 +1,18 @@
 """What a benchmark is made of."""
 
+import json
+import subprocess
 from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from .data import Table
 from .machine import THREADS
+from .memory import Measured
 
 OURS, NUMPY = "dafast", "numpy"  # Every other contender is a peer.
 
@@ -33,7 +37,8 @@ class Contest:
     memory_limit: float | None = None
     tolerance: float = 1e-6  # For `disagreement`.
     note: str = ""
-    peer_memory_limit: float | None = None  # Where the peer is dafast too.
+    against_itself: bool = False  # The peer is dafast too,
+    peer_memory_limit: float | None = None  # and so may have a limit.
 
 
 @dataclass(frozen=True)
@@ -51,6 +56,16 @@ class Case:
         return self.job(table, **self.options)
 
 
+def self_timed(command: list[Any]) -> Run:
+    """A program that prints its seconds, answer and perhaps memory as JSON."""
+
+    def call() -> Measured:
+        found = json.loads(subprocess.check_output(command, cwd=Path(__file__).parents[1]))
+        return Measured(found["answer"], found["seconds"], found.get("memory"))
+
+    return Run(call)
+
+
 def block_bytes(threads: int = THREADS) -> float:
     """What "blocks only" allows."""
     return 4e6 * threads
@@ -62,4 +77,4 @@ def disagreement(ours: np.ndarray, theirs: np.ndarray) -> float:
         return np.inf
     if ours.dtype.kind != "f":
         return float(np.mean(ours != theirs))
-    return float(np.abs(ours - theirs).max() / np.abs(ours).max())
+    return float(np.abs(ours - theirs).max() / (np.abs(ours).max() or 1))

@@ -59,6 +59,8 @@ class Table:
             return self.with_rows(1000)
         if self.is_real:
             return self
+        if self.source == "sparse":
+            return replace(self, rows=4000, features=20)  # Enough for an entry in every column.
         if self.features > self.rows >= 100:
             return replace(self, rows=100, features=300, classes=min(self.classes, 5))
         small = min(self.rows, 400), min(self.features, 20), min(self.classes, 4)
@@ -75,6 +77,15 @@ class Data(NamedTuple):
     def probe(self) -> np.ndarray:
         """Points between rows, where posteriors are neither 0 nor 1 and so tell models apart."""
         return (self.head + self.head[::-1]) / 2
+
+    @property
+    def typical(self) -> np.ndarray:
+        """Points between rows of one class, which related models should label alike."""
+        labels = np.asarray(self.y[: len(self.head)])
+        partners = np.arange(len(labels))
+        for label in np.unique(labels):
+            partners[labels == label] = np.roll(partners[labels == label], 1)
+        return (self.head + self.head[partners]) / 2
 
 
 def fashion(part: str, rows: int | None = None) -> tuple[np.ndarray, np.ndarray]:

@@ -5,12 +5,13 @@ from functools import partial
 from operator import itemgetter
 from typing import Any
 
-import dafast
 import numpy as np
 import scipy.linalg
 from sklearn import model_selection
 from sklearn.covariance import empirical_covariance
 from sklearn.metrics import pairwise_kernels
+
+import dafast
 
 from . import handwritten
 from .contest import NUMPY, OURS, Contender, Contest, Run, block_bytes

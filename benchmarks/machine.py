@@ -15,6 +15,7 @@ from typing import NamedTuple
 import numpy as np
 import psutil
 from cpuinfo import get_cpu_info
+
 from dafast import _core
 
 THREADS: int = _core.build_info()["threads"]

@@ -5,11 +5,12 @@ from contextlib import ExitStack
 from functools import cache, partial
 from typing import Any, NamedTuple
 
-import dafast
 import numpy as np
 from sklearn import discriminant_analysis as sklearn
 from sklearn.kernel_approximation import Nystroem
 from sklearn.pipeline import make_pipeline
+
+import dafast
 
 from . import handwritten
 from .contest import NUMPY, OURS, Contender, Contest, Run, block_bytes
@@ -30,7 +31,7 @@ class Family(NamedTuple):
     fit_memory: float
     row_flops: float  # To score one row.
     same_model: bool = True  # If not, only the predicted labels can agree, and only mostly.
-    stand_ins: bool = False  # The peers fit a simpler model, so their answers are not compared.
+    stand_ins: tuple[str, ...] = ()  # Peers whose times count, though their answers differ.
     note: str = ""
 
 
@@ -41,10 +42,12 @@ def gaussian_memory(table: Table, statistics: float) -> float:
 def lda(table: Table, method: str, shrinkage: Any = None) -> Family:
     n, d, K = table.rows, table.features, table.classes
     solvers, note = ["lsqr", "eigen", "svd"][: 2 if shrinkage else 3], ""
+    stand_ins: tuple[str, ...] = ()
     if d > n and not shrinkage:
         solvers, note = ["svd"], "d x d solvers left out: many times slower on wide data"
     elif table.is_singular and not shrinkage:
-        solvers.remove("eigen")  # It refuses singular data.
+        solvers, stand_ins = ["svd", "lsqr"], ("lsqr",)
+        note = "singular: eigen refuses it; lsqr may invert rounding errors, so is timed only"
     if method == "transform":
         solvers = [solver for solver in solvers if solver != "lsqr"]  # It has none.
     elif method != "fit":
@@ -60,7 +63,7 @@ def lda(table: Table, method: str, shrinkage: Any = None) -> Family:
     memory = gaussian_memory(table, K * d + scatters * r * r) + 8 * n * d * (d > n)
     flops = n * d * r + r**3 / 3 + 2 * K * d * r
     outputs = min(K - 1, d) if method == "transform" else K - 1
-    return Family(makers, flops, memory, 2 * d * outputs, note=note)
+    return Family(makers, flops, memory, 2 * d * outputs, stand_ins=stand_ins, note=note)
 
 
 def qda(table: Table, method: str, shrinkage: float = 0.0, pooling: float = 0.0) -> Family:
@@ -79,7 +82,7 @@ def qda(table: Table, method: str, shrinkage: float = 0.0, pooling: float = 0.0)
         n * d * d + K * d**3 / 3,
         gaussian_memory(table, K * d * (d + 1)),
         K * d * d,
-        stand_ins=pooling > 0,
+        stand_ins=tuple(solvers) if pooling else (),
         note="scikit-learn has no RDA: the peer is its QDA" if pooling else "",
     )
 
@@ -102,6 +105,7 @@ def gda(
         features = Nystroem(kernel, gamma=gamma, n_components=m, random_state=0)
         return make_pipeline(features, sklearn.LinearDiscriminantAnalysis(solver))
 
+    stand_ins: tuple[str, ...] = ()
     common = {"kernel": kernel, "alpha": ALPHA}
     makers: dict[str, Any] = {OURS: partial(dafast.GDA, n_landmarks=m, random_state=0, **common)}
     if m:
@@ -118,10 +122,16 @@ def gda(
         )
     if kda:
         makers["scikit-kda"] = partial(ScikitKDA, alpha=ALPHA)
-    if kernel != "sigmoid":  # Indefinite, so no Cholesky factor.
+    if kernel == "sigmoid":
+        stand_ins = ("KernelRidge",)
+        note = "indefinite: no Cholesky factor, and KernelRidge's answer is unstable, so timed only"
+    else:
         makers[NUMPY] = partial(handwritten.GDA, n_landmarks=m, **common)
     makers = {name: with_gamma(make) for name, make in makers.items()}
-    return Family(makers, flops, memory, 2 * (m or n) * (d + K - 1), same_model=False, note=note)
+    row_flops = 2 * (m or n) * (d + K - 1)
+    return Family(
+        makers, flops, memory, row_flops, same_model=False, stand_ins=stand_ins, note=note
+    )
 
 
 def tolerance(table: Table, family: Family) -> float:
@@ -132,7 +142,7 @@ def model_answer(table: Table, family: Family) -> Callable[[Any], np.ndarray]:
     data = load(table)
     if family.same_model:
         return lambda model: model.predict_proba(data.probe)
-    return lambda model: model.predict(data.head)
+    return lambda model: model.predict(data.typical)
 
 
 def fit(table: Table, model: Callable[..., Family], **settings: Any) -> Contest:
@@ -146,7 +156,7 @@ def fit(table: Table, model: Callable[..., Family], **settings: Any) -> Contest:
     contenders = {
         name: Contender(
             partial(prepare, name),
-            compared=name in (OURS, NUMPY) or not (weighted or family.stand_ins),
+            compared=name == NUMPY or not (weighted or name in family.stand_ins),
         )
         for name in family.makers
     }
@@ -194,7 +204,7 @@ def apply(
         return Run(partial(bound, X), answer)
 
     contenders = {
-        name: Contender(partial(prepare, name), compared=name == NUMPY or not family.stand_ins)
+        name: Contender(partial(prepare, name), compared=name not in family.stand_ins)
         for name in family.makers
     }
     width = {"predict": 1, "transform": min(K - 1, d) if model is lda else K - 1}.get(method, K)

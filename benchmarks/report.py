@@ -66,6 +66,7 @@ class Entry:
             "peer": peer,
             "ratio": ratio and (1 / ratio if case.ceiling else ratio),
             "target": case.target,
+            "against_itself": contest.against_itself,
             "ceiling": case.ceiling,
             "numpy_ratio": numpy,
             "floor": floor or None,

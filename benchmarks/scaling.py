@@ -1,23 +1,20 @@
 """Contests of dafast with itself: more threads, more data, batches and workers."""
 
-import json
 import os
-import subprocess
 import sys
 from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
 from typing import Any
 from unittest import mock
 
-import dafast
 import numpy as np
 
-from .contest import NUMPY, OURS, Case, Contender, Contest, Run, block_bytes
+import dafast
+
+from .contest import NUMPY, OURS, Case, Contender, Contest, Run, block_bytes, self_timed
 from .data import Table, generate, load
-from .memory import Measured
 from .models import Family, fit, lda, model_answer
 
 
@@ -26,13 +23,11 @@ def threads(table: Table, case: Case, many: int, few: int) -> Contest:
     ours = contest.contenders[OURS]
     pair = {OURS: replace(ours, threads=many), f"{few}-thread": replace(ours, threads=few)}
     limit = contest.memory_limit and contest.memory_limit - block_bytes() + block_bytes(many)
-    return replace(contest, contenders=pair, memory_limit=limit, note="")
+    return replace(contest, contenders=pair, memory_limit=limit, note="", against_itself=True)
 
 
 def tenth(table: Table, axis: str) -> Table:
-    least = {"rows": min(3 * table.features * table.classes, 240), "features": 2, "classes": 2}[
-        axis
-    ]
+    least = 200 if axis == "rows" else 2  # Only the quick mode's shapes reach these.
     return replace(table, **{axis: max(getattr(table, axis) // 10, least)})
 
 
@@ -40,7 +35,8 @@ def tenfold(table: Table, case: Case, axis: str) -> Contest:
     """The case against itself on a tenth of the rows, features or classes."""
     large, small = case.contest(table), case.contest(tenth(table, axis))
     pair = {OURS: large.contenders[OURS], "tenth": replace(small.contenders[OURS], compared=False)}
-    return replace(large, contenders=pair, peer_memory_limit=small.memory_limit, note="")
+    limit = small.memory_limit
+    return replace(large, contenders=pair, peer_memory_limit=limit, note="", against_itself=True)
 
 
 def batches(
@@ -63,7 +59,8 @@ def batches(
 
     others = {"fit": contest.contenders[OURS]} if against_itself else contest.contenders
     others = {name: other for name, other in others.items() if name not in (OURS, NUMPY)}
-    return replace(contest, contenders={OURS: Contender(prepare), **others})
+    contenders = {OURS: Contender(prepare), **others}
+    return replace(contest, contenders=contenders, against_itself=against_itself)
 
 
 def one_row_update(table: Table) -> Contest:
@@ -75,7 +72,7 @@ def one_row_update(table: Table) -> Contest:
         return Run(partial(model.predict, X[:1]), None)
 
     pair = {OURS: partial(prepare, True), "predict": partial(prepare, False)}
-    return Contest({name: Contender(each, compared=False) for name, each in pair.items()})
+    return Contest({name: Contender(each) for name, each in pair.items()}, against_itself=True)
 
 
 def sparse(table: Table) -> Contest:
@@ -88,22 +85,13 @@ def sparse(table: Table) -> Contest:
     )
 
 
-def in_process(command: list[str]) -> Contender:
-    """A program that times itself and prints its seconds, memory and answer as JSON."""
-
-    def call() -> Measured:
-        root = Path(__file__).parents[1]
-        found = json.loads(subprocess.check_output(command, cwd=root))
-        return Measured(found["answer"], found["seconds"], found.get("memory"))
-
-    return Contender(lambda _: Run(call))
-
-
 def stream(table: Table) -> Contest:
     n, d, K = table.rows, table.features, table.classes
     command = [sys.executable, "-m", "benchmarks.stream", str(n), str(d), str(K)]
     note = "time includes making the batches; memory is the whole of a fresh process"
-    return Contest({OURS: in_process(command)}, n * d * d, memory_limit=300e6, note=note)
+    return Contest(
+        {OURS: Contender(lambda _: self_timed(command))}, n * d * d, memory_limit=300e6, note=note
+    )
 
 
 def dask_workers(table: Table) -> Contest:
@@ -131,4 +119,5 @@ def dask_workers(table: Table) -> Contest:
         return Run(partial(dafast.LDA().fit, X, y), lambda model: model.coef_)
 
     pair = {OURS: Contender(partial(prepare, 2)), "1-worker": Contender(partial(prepare, 1))}
-    return Contest(pair, table.rows * d * d, table.nbytes, note="two one-thread worker processes")
+    note = "two one-thread worker processes; memory is the client's"
+    return Contest(pair, table.rows * d * d, table.nbytes, note=note, against_itself=True)

@@ -8,6 +8,7 @@ import sys
 from time import perf_counter
 
 import numpy as np
+
 from dafast import LDA
 
 from .memory import status
@@ -25,7 +26,7 @@ def main(n: int, d: int, K: int) -> None:
         first = rng.integers(len(labels) - _BATCH)
         rows = slice(first, first + min(_BATCH, n - done))
         model.partial_fit(pool[rows] + rng.normal(scale=0.01), labels[rows])
-    np.testing.assert_allclose(model.means_, means, atol=0.25)
+    np.testing.assert_allclose(model.means_, means, atol=0.01 + 6 * np.sqrt(K / min(n, _BATCH)))
     seconds = perf_counter() - start
     print(json.dumps({"seconds": seconds, "memory": status("VmHWM"), "answer": []}))
 
