@@ -9,7 +9,7 @@ from sklearn import model_selection
 from sklearn.base import clone
 
 from . import _core
-from ._folds import covers_once, index_splits, trainings
+from ._folds import covers_once, index_splits, trainings, trainings_without
 from ._input import Array, take_rows
 from ._labels import Dataset, as_dataset
 from ._linear import LDA
@@ -60,19 +60,19 @@ def cross_val_predict(
     if type(cv) is model_selection.LeaveOneOut:
         scores, refit = options.leave_one_out(data)
         result.set_all(scores)
-        rows = np.arange(len(data.codes))
-        for row in refit:
-            others = data.take(rows != row)
-            result.set(estimator.fit(others.X, classes[others.codes]), rows[row : row + 1])
-        return result.values
-
-    labels = classes[data.codes]
-    splitter = model_selection.check_cv(cv, labels, classifier=True)
-    splits = index_splits(splitter, X, labels, groups, len(labels))
-    if not covers_once([test for _, test in splits], len(labels)):
-        raise ValueError("cross_val_predict only works for partitions: each row in one test set")
-    folds = trainings(classes, data, splits, options.per_class)
-    for (_, test), training in zip(splits, folds, strict=True):
+        tests = list(refit.reshape(-1, 1))
+        folds = trainings_without(classes, data, tests, options.per_class)
+    else:
+        labels = classes[data.codes]
+        splitter = model_selection.check_cv(cv, labels, classifier=True)
+        splits = index_splits(splitter, X, labels, groups, len(labels))
+        tests = [test for _, test in splits]
+        if not covers_once(tests, len(labels)):
+            raise ValueError(
+                "cross_val_predict only works for partitions: each row in one test set"
+            )
+        folds = trainings(classes, data, splits, options.per_class)
+    for test, training in zip(tests, folds, strict=True):
         result.set(estimator._fit_statistics(options, training.statistics, training.revisit), test)
     return result.values
 
@@ -93,9 +93,8 @@ class _Predictions:
         elif self._method == "decision_function":
             self.values[:] = scores[:, 1] - scores[:, 0] if self._flat else scores
         else:
-            self.values[:] = (softmax if self._method == "predict_proba" else log_softmax)(
-                scores, 1
-            )
+            normalize = softmax if self._method == "predict_proba" else log_softmax
+            self.values[:] = normalize(scores, axis=1)
 
     def set(self, model: Any, rows: Array) -> None:
         if len(rows) == 0:

@@ -2,7 +2,7 @@
 
 import copy
 from collections.abc import Callable
-from functools import reduce
+from functools import cached_property, reduce
 from operator import add
 from typing import Any
 
@@ -30,34 +30,39 @@ class Blocks:
         if y is None:
             raise ValueError("fitting requires y to be passed, but the target y is None")
         self._X = X.rechunk({1: -1}) if isinstance(X, da.Array) else X
-        self._lengths: tuple[Any, ...] | None = None
         self.rows = _row_blocks(self._X)
         self.labels = self._aligned(y, "y")
         self.weights = self._aligned(sample_weight, "sample_weight")
 
+    @cached_property
+    def _lengths(self) -> tuple[int, ...]:
+        return self._X.chunks[0] if _has_lengths(self._X) else dask.compute(*self.map(_length))
+
     def _aligned(self, column: Any, name: str) -> list[Any]:
         if column is None or np.isscalar(column):
             return [column] * len(self.rows)
-        # Blocks whose lengths are unknown are taken to match; each task checks that they do.
-        unknown = is_dask(column) and not (_has_lengths(column) and _has_lengths(self._X))
+        # Counting rows costs a pass. Blocks of unknown length are cut from one source, so they
+        # are taken to match, and each task checks that they do.
+        unknown = is_dask(column) and not _has_lengths(column) and not _has_lengths(self._X)
         if unknown and len(blocks := _row_blocks(column)) == len(self.rows):
             return blocks
-        if self._lengths is None:
-            known = _has_lengths(self._X)
-            self._lengths = self._X.chunks[0] if known else dask.compute(*self.map(_length))
         if not is_dask(column):
-            column = da.from_array(np.asarray(column), chunks=-1, name=False)
+            column = np.asarray(column)
         elif not isinstance(column, da.Array):
             column = column.to_dask_array(lengths=True)
         elif not _has_lengths(column):
             column = column.copy().compute_chunk_sizes()
         if len(column) != sum(self._lengths):
             raise ValueError(f"X has {sum(self._lengths)} rows but {name} has {len(column)}")
-        return _row_blocks(column.rechunk({0: self._lengths}))
+        if isinstance(column, da.Array):
+            return _row_blocks(column.rechunk({0: self._lengths}))
+        return np.split(column, np.cumsum(self._lengths[:-1], dtype=np.intp))
 
     def map(self, function: Callable[..., Any], *others: Any) -> list[Any]:
         """A task for each block. `others` are lists with an argument for each block."""
-        return [dask.delayed(function)(*block) for block in zip(self.rows, *others, strict=True)]
+        task = dask.delayed(_in_block)
+        blocks = enumerate(zip(self.rows, *others, strict=True))
+        return [task(number, function, *block) for number, block in blocks]
 
     def shared(self, value: Any) -> list[Any]:
         """One copy of `value` in the graph, as an argument for every block."""
@@ -77,8 +82,17 @@ def _has_lengths(collection: Any) -> bool:
 
 
 def _row_blocks(collection: Any) -> list[Any]:
-    blocks = collection.to_delayed()
+    # Optimized apart, X and y would each read their common source, and might be cut differently.
+    blocks = collection.to_delayed(optimize_graph=False)
     return list(blocks.ravel()) if isinstance(collection, da.Array) else blocks
+
+
+def _in_block(number: int, function: Callable[..., Any], *arguments: Any) -> Any:
+    try:
+        return function(*arguments)
+    except ValueError as error:
+        # Row numbers in the message count from the start of the block.
+        raise ValueError(f"in block {number}: {error}") from error
 
 
 def _length(X: Any) -> int:
@@ -123,7 +137,7 @@ def _measure(X: Any, y: Any, weights: Any, classes: Array, request: Any) -> Arra
 def apply(estimator: Any, method: int, X: Any) -> Any:
     """A lazy array of the results of one of the estimator's methods."""
     if not isinstance(X, da.Array):
-        X = X.to_dask_array()
+        X = X.map_partitions(as_rows, allow_empty=True)
     if X.ndim != 2:
         raise ValueError(f"Expected a 2D array for X, got {X.ndim} dimensions")
     estimator._checked_rows(np.empty((0, X.shape[1])), allow_empty=True)
@@ -134,7 +148,7 @@ def apply(estimator: Any, method: int, X: Any) -> Any:
     empty = np.empty(
         (0, *shape), estimator.classes_.dtype if method == PREDICT else result_dtype(X)
     )
-    # The copy keeps the result from changing if the estimator is fitted again before it is computed.
+    # The estimator may be fitted again before the result is computed.
     frozen = dask.delayed(copy.copy(estimator), traverse=False)
     return X.rechunk({1: -1}).map_blocks(
         _apply_to_block,
@@ -147,10 +161,12 @@ def apply(estimator: Any, method: int, X: Any) -> Any:
     )
 
 
-def _apply_to_block(X: Any, estimator: Any, method: int, empty: Array) -> Array:
+def _apply_to_block(
+    X: Any, estimator: Any, method: int, empty: Array, block_id: tuple[int, ...]
+) -> Array:
     if X.shape[0] == 0:
         return empty
-    result = estimator._apply_to_rows(method, estimator._checked_rows(X))
+    result = _in_block(block_id[0], estimator._apply_to_rows, method, estimator._checked_rows(X))
     return estimator._labels_of(result) if method == PREDICT else result
 
 

@@ -4,6 +4,7 @@ import contextlib
 import importlib
 import inspect
 import json
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,17 @@ from ._input import Array
 # Parameters may be instances of these modules' classes. A file can name nothing else, so loading
 # one runs no code of its choosing.
 _TRUSTED_MODULES = ("sklearn.covariance", "sklearn.model_selection")
+# The width of text labels is kept up to this many bytes; a file must not claim gigabytes.
+_MOST_PADDING = 1024
+_ATTRIBUTES = ("estimator", "parameters", "dtype", "label_dtype", "output", "search")
+_SIGNS_OF_DAMAGE = (
+    ValueError,
+    TypeError,
+    LookupError,
+    AttributeError,
+    OverflowError,
+    RecursionError,
+)
 
 
 def pack(content: Any, classes: Array, names: list[str] | None, attributes: dict[str, Any]) -> Any:
@@ -37,22 +49,30 @@ def unpack(file: Any) -> tuple[Any, Array, list[str] | None, dict[str, Any]]:
         attributes = {
             key: _from_json(json.loads(text))
             for key, text in file.attributes.items()
-            if key in ("estimator", "parameters", "dtype", "label_dtype", "search")
+            if key in _ATTRIBUTES
         }
-        classes = np.array(file.labels or range(content.n_classes))
-        dtype = np.dtype(attributes.get("label_dtype", classes.dtype))
-        if dtype.kind == "S":
-            classes = np.char.encode(classes.astype(str), "latin-1")
-        elif dtype.kind != "U":
-            classes = classes.astype(dtype if dtype.kind in "biufmMO" else classes.dtype)
+        labels = file.labels or range(content.n_classes)
+        classes = _typed_labels(labels, attributes.get("label_dtype"))
         return content, classes, file.feature_names or None, attributes
 
 
+def _typed_labels(labels: Sequence[Any], name: str | None) -> Array:
+    plain = np.array(labels)
+    dtype = np.dtype(name or plain.dtype)
+    if dtype.kind == "O":
+        return np.array(labels, object)
+    if dtype.kind == "S":
+        plain = np.char.encode(plain.astype(str), "latin-1")
+    if dtype.kind not in "biufmMSU":
+        raise ValueError(f"labels cannot have dtype {dtype}")
+    return plain if dtype.itemsize > max(plain.itemsize, _MOST_PADDING) else plain.astype(dtype)
+
+
 @contextlib.contextmanager
-def reading_metadata() -> Any:
+def reading_metadata() -> Iterator[None]:
     try:
         yield
-    except (ValueError, TypeError, LookupError, AttributeError, RecursionError) as error:
+    except _SIGNS_OF_DAMAGE as error:
         raise ValueError(f"the model file is damaged: its metadata is invalid ({error})") from None
 
 
@@ -69,7 +89,7 @@ def _to_json(value: Any) -> Any:
         value = value.item()
     if value is None or isinstance(value, bool | int | float | str):
         return value
-    if isinstance(value, list):
+    if isinstance(value, list | range):
         return [_to_json(item) for item in value]
     if isinstance(value, tuple):
         return {"tuple": _to_json(list(value))}
@@ -81,7 +101,7 @@ def _to_json(value: Any) -> Any:
         return {"array": array.tolist(), "dtype": array.dtype.name}
     name = type(value).__name__
     for module in _TRUSTED_MODULES:
-        if getattr(importlib.import_module(module), name, None) is type(value):
+        if _trusted_class(module, name) is type(value):
             held = {**vars(value), **getattr(value, "cvargs", {})}
             arguments = {key: held[key] for key in inspect.signature(type(value)).parameters}
             return {"module": module, "class": name, "arguments": _to_json(arguments)}
@@ -103,8 +123,13 @@ def _from_json(value: Any) -> Any:
         return random
     if "array" in value and np.dtype(value["dtype"]).kind in "biuf":
         return np.array(value["array"], value["dtype"])
-    if value["module"] in _TRUSTED_MODULES:
-        found = getattr(importlib.import_module(value["module"]), value["class"])
-        if isinstance(found, type):
-            return found(**_from_json(value["arguments"]))
+    if found := _trusted_class(value["module"], value["class"]):
+        return found(**_from_json(value["arguments"]))
     raise ValueError(f"{value['module']}.{value['class']} is not allowed")
+
+
+def _trusted_class(module: str, name: str) -> type | None:
+    if module not in _TRUSTED_MODULES or name.startswith("_"):
+        return None
+    found = vars(importlib.import_module(module)).get(name)
+    return found if isinstance(found, type) else None

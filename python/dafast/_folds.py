@@ -1,14 +1,14 @@
 """The statistics of each training set, from sums of the statistics of the test sets."""
 
 from collections.abc import Callable, Iterator
-from functools import cached_property, reduce
+from functools import cached_property, partial, reduce
 from operator import add
 from typing import Any
 
 import numpy as np
 
 from . import _core
-from ._input import Array
+from ._input import Array, for_users
 from ._labels import Dataset
 from ._statistics import ClassStatistics, positions
 
@@ -32,7 +32,9 @@ def covers_once(parts: list[Array], n_rows: int) -> bool:
 class Training:
     """One training set: its statistics, and its rows for a solver that asks for them again."""
 
-    def __init__(self, statistics: ClassStatistics, classes: Array, data: Dataset, rows: Array):
+    def __init__(
+        self, statistics: ClassStatistics, classes: Array, data: Dataset, rows: Array
+    ) -> None:
         self.statistics = statistics
         self._classes, self._data, self._rows = classes, data, rows
 
@@ -49,29 +51,45 @@ class Training:
 def trainings(
     classes: Array, data: Dataset, splits: list[Split], per_class: bool
 ) -> Iterator[Training]:
-    """Yield the training set of each split.
+    """Yield the training set of each split."""
+    n_rows, tests = len(data.codes), [test for _, test in splits]
+    if covers_once(tests, n_rows) and all(covers_once([*split], n_rows) for split in splits):
+        return trainings_without(classes, data, tests, per_class)
+    return (
+        Training(_statistics(classes, data, per_class, train), classes, data, train)
+        for train, _ in splits
+    )
+
+
+def trainings_without(
+    classes: Array, data: Dataset, tests: list[Array], per_class: bool
+) -> Iterator[Training]:
+    """Yield the complement of each of some disjoint sets of rows.
 
     Statistics are only ever added. Subtracting a fold from the total would lose every digit to
     an outlier in that fold.
     """
+    if not tests:
+        return
+    of_rows = partial(_statistics, classes, data, per_class)
+    kept = [of_rows(test) for test in tests] if len(tests) <= _MOST_KEPT else None
 
-    def of_rows(rows: Array) -> ClassStatistics:
-        subset = data.take(rows)
-        return ClassStatistics(per_class).update(subset.X, classes[subset.codes])
+    def of_folds(folds: slice) -> ClassStatistics:
+        return reduce(add, kept[folds]) if kept else of_rows(np.concatenate(tests[folds]))
 
-    n_rows = len(data.codes)
-    tests = [test for _, test in splits]
-    if covers_once(tests, n_rows) and all(covers_once([*split], n_rows) for split in splits):
-        kept = [of_rows(test) for test in tests] if len(tests) <= _MOST_KEPT else None
+    def all_but(rows: Array) -> Array:
+        mask = np.ones(len(data.codes), bool)
+        mask[rows] = False
+        return mask
 
-        def of_folds(folds: slice) -> ClassStatistics:
-            return reduce(add, kept[folds]) if kept else of_rows(np.concatenate(tests[folds]))
+    never_tested = of_rows(all_but(np.concatenate(tests)))
+    for test, held in zip(tests, _complements(of_folds, 0, len(tests), never_tested), strict=True):
+        yield Training(held, classes, data, all_but(test))
 
-        statistics = _complements(of_folds, 0, len(tests), ClassStatistics(per_class))
-    else:
-        statistics = (of_rows(train) for train, _ in splits)
-    for (train, _), held in zip(splits, statistics, strict=True):
-        yield Training(held, classes, data, train)
+
+def _statistics(classes: Array, data: Dataset, per_class: bool, rows: Array) -> ClassStatistics:
+    subset = data.take(rows)
+    return ClassStatistics(per_class).update(for_users(subset.X), classes[subset.codes])
 
 
 def _complements(

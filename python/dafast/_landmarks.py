@@ -9,7 +9,7 @@ from sklearn.base import clone
 
 from . import _core
 from ._functions import call_kernel
-from ._input import Rows
+from ._input import Rows, as_rows, for_users
 from ._labels import Dataset
 
 
@@ -24,7 +24,7 @@ class LandmarkFit:
 
     def __init__(self, estimator: Any, landmarks: Rows, seed: int) -> None:
         self._estimator = clone(estimator)
-        self._landmarks = landmarks
+        self._landmarks = as_rows(for_users(landmarks))  # Off a network, they may be unaligned.
         self._seed = seed
 
     def __reduce__(self) -> tuple[Any, ...]:

@@ -39,7 +39,7 @@ def load(path: str | os.PathLike[str]) -> Any:
     with _files.reading_metadata():
         if "estimator" in attributes:
             owner = {owner.__name__: owner for owner in owners}[attributes["estimator"]]
-            parameters = attributes["parameters"]
+            parameters = {**attributes["parameters"]}
         elif isinstance(content, _core.Statistics):
             return ClassStatistics._of(content, classes, names, stored_dtype(attributes))
         else:
@@ -47,4 +47,8 @@ def load(path: str | os.PathLike[str]) -> Any:
             parameters = owner._parameters_of(content.options)
         known = owner._get_param_names()
         estimator = owner(**{name: parameters[name] for name in known if name in parameters})
+        if output := attributes.get("output"):
+            if output not in ("default", "pandas", "polars"):
+                raise ValueError(f"{output!r} is no kind of output")
+            estimator.set_output(transform=output)
         return estimator._restore(content, classes, names, attributes)

@@ -48,7 +48,10 @@ class Scoreboard:
         X = for_users(rows)
         for position, estimator in zip(group, estimators, strict=True):
             start = perf_counter()
-            self._scores[position, fold] = self._scorer(estimator, X, truth)
+            try:
+                self._scores[position, fold] = self._scorer(estimator, X, truth)
+            except ValueError as error:
+                self._errors.append(error)
             self._score_times[position, fold] = perf_counter() - start
         self._done += len(group)
 

@@ -1,5 +1,6 @@
 """Estimators that choose their regularization by cross-validation."""
 
+import copy
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, ClassVar, Self
 
@@ -43,7 +44,9 @@ class _Search(Discriminant):
     def _estimator(self, candidate: Candidate) -> Any:
         shared = set(self._searched._get_param_names()) - {"verbose"}
         parameters = self.get_params(deep=False).items()
-        return self._searched(**{k: v for k, v in parameters if k in shared}, **candidate)
+        # Copied, so that every candidate draws the same landmarks from a `RandomState`.
+        fixed = {name: copy.deepcopy(value) for name, value in parameters if name in shared}
+        return self._searched(**fixed, **candidate)
 
     def _groups(self, candidates: list[Candidate]) -> list[list[int]]:
         """The candidates that are fitted together."""
@@ -90,6 +93,8 @@ class _Search(Discriminant):
             estimator._validate_params()
         splitter = check_cv(self.cv, labels, classifier=True)
         splits = index_splits(splitter, for_users(data.X), labels, groups, len(labels))
+        if any(len(train) == 0 or len(test) == 0 for train, test in splits):
+            raise ValueError("cv gave an empty training or test set")
         board = Scoreboard(estimators[0], self.scoring, len(candidates), len(splits))
         with progress_bar(self.verbose, "cross-validation") as progress:
             for fold, (fit, rows) in enumerate(self._folds(estimators, classes, data, splits)):
@@ -126,6 +131,15 @@ class _Search(Discriminant):
             return getattr(self.best_estimator_, name)
         return object.__getattribute__(self, name)
 
+    def __getstate__(self) -> dict[str, Any]:
+        """Leaves out what `_restore` rebuilds, which would be a second copy of the model."""
+        state = super().__getstate__()
+        # The file cannot hold a callable kernel.
+        if not callable(getattr(vars(self).get("best_estimator_"), "kernel", None)):
+            for name in ("best_estimator_", "cv_results_", "_record"):
+                state["rest"].pop(name, None)
+        return state
+
     def _file_attributes(self) -> dict[str, Any]:
         return super()._file_attributes() | {"search": self._record}
 
@@ -139,9 +153,10 @@ class _Search(Discriminant):
 
 
 def _as_list(values: Any, name: str) -> list[Any]:
-    if isinstance(values, str) or not np.iterable(values) or len(values := list(values)) == 0:
+    listed = list(values) if np.iterable(values) and not isinstance(values, str) else []
+    if not listed:
         raise ValueError(f"{name} must be a list of at least one value, got {values!r}")
-    return values
+    return listed
 
 
 class LinearDiscriminantAnalysisCV(Projector, _Search):
@@ -309,6 +324,8 @@ class KernelDiscriminantAnalysisCV(Projector, _Search):
         self, estimators: list[Any], classes: Array, data: Dataset, splits: list[Split]
     ) -> Iterator[tuple[Fit, Rows]]:
         seed = clone(estimators[0])._seed()
+        if self.kernel == "precomputed" and data.X.shape[0] != data.X.shape[1]:
+            raise ValueError(f"a precomputed kernel must be square, got shape {data.X.shape}")
         for train, test in splits:
             present, subset = without_absent_classes(classes, data.take(train))
             rows = take_rows(data.X, test)
@@ -319,7 +336,7 @@ class KernelDiscriminantAnalysisCV(Projector, _Search):
             def fit(group: list[int], present: Array = present, subset: Any = subset) -> list[Any]:
                 members = [estimators[i] for i in group]
                 if len(members) == 1:
-                    return [members[0].fit(subset.X, present[subset.codes])]
+                    return [clone(members[0]).fit(subset.X, present[subset.codes])]
                 options = members[0]._options(subset.X.shape[1], seed)
                 models = options.fit_path(subset, [member.alpha for member in members], None)
                 return [
