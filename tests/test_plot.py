@@ -191,10 +191,12 @@ def test_one_axis_gives_a_histogram_for_each_class():
         assert_allclose((tops - base) / (tops - base).max(), counts / counts.max())
 
 
-def test_compare_with_pca():
+@pytest.mark.parametrize("offset", [0, 2.0**30])
+def test_compare_with_pca(offset):
+    X = np.round(10 * FRAME.to_numpy()) + offset
     lda = LDA().fit(X, y)
     left, right = plot.compare_with_pca(lda, X, y)
-    assert_allclose(points(left.collections), PCA(2).fit_transform(X), atol=1e-9)
+    assert_allclose(points(left.collections), PCA(2).fit_transform(X - offset), atol=1e-9)
     assert_allclose(points(right.collections[:3]), lda.transform(X))
     assert "92.5%" in left.get_xlabel()
 

@@ -15,6 +15,7 @@ from dafast import LDA, QDA, RDA, LinearDiscriminantAnalysisCV
 R = json.loads((Path(__file__).parent / "data" / "r_iris.json").read_text())
 X, y = load_wine(return_X_y=True)
 WIDE = np.random.default_rng(0).normal(size=(12, 40)), np.arange(12) % 3
+NEARLY_SINGULAR = np.c_[X, X[:, 0] + 1e-7 * np.random.default_rng(0).normal(size=len(y))]
 
 
 def residuals(values, labels):
@@ -117,8 +118,10 @@ def test_a_class_without_rows_does_not_count():
         ({}, WIDE, "40 features but only 9 within-class"),
         ({}, (X, y, np.full(len(y), 0.7)), "not whole numbers"),
         ({}, (np.c_[X, y], y), "perfectly separated"),
+        ({}, (1e160 * np.c_[X, y], y), "perfectly separated"),
         ({}, (np.c_[X, X[:, 0] - X[:, 1] + y], y), "perfectly separated"),
         ({"priors": [0.2, 0.2, 0.6]}, (np.c_[X, y], y), "perfectly separated"),
+        ({"priors": [0.2, 0.2, 0.6], "tol": 1e-12}, (NEARLY_SINGULAR, y), "priors=None"),
     ],
 )
 def test_invalid_tests_are_left_out_with_the_reason(options, data, reason):
@@ -126,6 +129,12 @@ def test_invalid_tests_are_left_out_with_the_reason(options, data, reason):
     assert summary.wilks_lambda is summary.bartlett is summary.rao is None
     assert reason in summary.why_no_tests
     assert "Wilks' tests are left out" in str(summary)
+
+
+@pytest.mark.parametrize("unit", [1e160, 1e-170])
+def test_units_do_not_change_the_tests(unit):
+    scaled = LDA().fit(unit * np.c_[X, np.ones(len(y))], y)
+    assert_same_tests(scaled.summary(), LDA().fit(X, y).summary())
 
 
 def test_a_distant_class_is_not_a_perfect_separation():

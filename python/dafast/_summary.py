@@ -23,7 +23,9 @@ class _Summary(Report):
 
     def _opening(self, **more_by_class: Array) -> Iterator[Table | str]:
         counts = self.counts if (self.counts % 1).any() else self.counts.astype(np.int64)
-        yield f"{self._model_name}: {len(self.classes)} classes, {len(self.feature_names)} features"
+        n_classes, n_features = self.means.shape
+        features = "1 feature" if n_features == 1 else f"{n_features} features"
+        yield f"{self._model_name}: {n_classes} classes, {features}"
         by_class = {"count": counts, "prior": self.priors, **more_by_class}
         yield Table.of_columns("Classes", self.classes, by_class)
         yield Table("Group means", self.feature_names, self.classes, self.means.T)

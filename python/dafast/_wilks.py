@@ -82,7 +82,5 @@ def _has_separator(model: Any) -> bool:
     """An ordinary axis has a within-class variance of one, and a perfect separator has none."""
     if model.rank() == model.n_features:
         return False
-    statistics, axes = model.statistics(), model.axes()
-    counts = statistics.counts()
-    divisor = counts.sum() - model.options.unbiased * np.count_nonzero(counts)
-    return bool(np.vdot(axes @ statistics.within(), axes) / divisor < len(axes) - 0.5)
+    axes = model.axes()
+    return bool(np.vdot(axes, model.loadings()) < len(axes) - 0.5)

@@ -8,8 +8,9 @@ from matplotlib.text import Annotation
 from matplotlib.transforms import Bbox
 from sklearn.feature_selection import r_regression
 
-from .._input import Array, as_rows, column_names, for_users
+from .._input import Array, column_names
 from .._report import feature_names
+from ._sample import without_offset
 from ._style import LITERAL, shorten
 
 _MOST_ARROWS = 8
@@ -32,7 +33,8 @@ def draw_arrows(ax: Axes, scores: Array, X: Any, avoid: Array) -> None:
     The labels keep clear of each other and of the points `avoid` as the figure now stands, so this
     comes after all else is drawn.
     """
-    correlations = _correlations(X, scores)
+    values = without_offset(X)
+    correlations = np.column_stack([r_regression(values, axis) for axis in scores.T])
     names = feature_names(column_names(X), len(correlations))
     lengths = np.hypot(*correlations.T)
     longest = np.argsort(-lengths, kind="stable")[: min(_MOST_ARROWS, np.count_nonzero(lengths))]
@@ -46,13 +48,6 @@ def draw_arrows(ax: Axes, scores: Array, X: Any, avoid: Array) -> None:
         style = {"arrowstyle": "-|>", "color": "black", "shrinkA": 0, "shrinkB": 0}
         ax.annotate("", tuple(tip), tuple(origin), arrowprops=style, zorder=4)
         labels.add(names[feature], tip)
-
-
-def _correlations(X: Any, scores: Array) -> Array:
-    values = for_users(as_rows(X)).astype(np.float64)
-    if isinstance(values, np.ndarray):
-        values -= values[0]  # Or a large offset would cancel the digits of the variances.
-    return np.column_stack([r_regression(values, axis) for axis in scores.T])
 
 
 class _Labels:

@@ -7,6 +7,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import to_rgba_array
 from matplotlib.patches import Polygon, StepPatch
+from matplotlib.patheffects import withStroke
 from scipy import stats
 
 from .._input import Array
@@ -35,9 +36,11 @@ def scatter(ax: Axes, points: Array, codes: Array, *, small: bool = False) -> No
 
 
 def mark_centroids(ax: Axes, centroids: Array, codes: Array) -> None:
+    """Outlined in black and then in white, to stand out from a class of any colour."""
+    outline = {"edgecolors": "black", "path_effects": [withStroke(linewidth=4, foreground="white")]}
     for style, (x, y) in _by_style(centroids, codes):
-        look: dict[str, Any] = {"color": colour(style), "marker": marker(style)}
-        ax.scatter(x, y, s=90, edgecolors="black", linewidths=1.2, zorder=3, **look)
+        look: dict[str, Any] = {"color": colour(style), "marker": marker(style), **outline}
+        ax.scatter(x, y, s=80, linewidths=1, zorder=3, **look)
 
 
 def _by_style(points: Array, codes: Array) -> Iterator[tuple[int, Array]]:

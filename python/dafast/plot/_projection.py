@@ -12,7 +12,7 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils import _safe_indexing
 
 from .._base import Projector
-from .._input import Array, as_rows, for_users
+from .._input import Array
 from .._statistics import positions
 from ._arrows import draw_arrows
 from ._layout import LARGE_PANEL, Panels
@@ -24,7 +24,7 @@ from ._marks import (
     shade_regions,
     stack_histograms,
 )
-from ._sample import MAX_POINTS, Sample, draw_sample
+from ._sample import MAX_POINTS, Sample, draw_sample, without_offset
 from ._style import LITERAL, N_STYLES, shorten
 
 _RESOLUTION = 500
@@ -106,7 +106,7 @@ def compare_with_pca(
     ndarray of two Axes
     """
     view = _View(model, X, y, max_points)
-    values = for_users(as_rows(X))
+    values = without_offset(X)
     pca = PCA(min(view.n_axes, values.shape[1]), random_state=0).fit(values)
     scores = np.asarray(pca.transform(values[view.sample.rows]))
     panels = Panels(axes, 2, LARGE_PANEL)

@@ -60,6 +60,14 @@ def draw_sample(X: Any, y: Any, max_points: int | None, known: Array | None = No
     return Sample(rows, positions(labels, classes)[codes[rows]], classes, n_rows)
 
 
+def without_offset(X: Any) -> Any:
+    """A copy near the origin: scikit-learn's variances lose their digits to a large offset."""
+    values = for_users(as_rows(X)).astype(np.float64)
+    if isinstance(values, np.ndarray):
+        values -= values[0].copy()
+    return values
+
+
 def select_features(X: Any, features: Sequence[int | str] | None) -> tuple[Array, list[str]]:
     """The chosen columns as a dense array, and their names."""
     rows = as_rows(X)
