@@ -24,6 +24,11 @@ bool all_below(const Indices& positions, Index limit) {
 
 bool is_share(double value) { return value >= 0 && value <= 1; }
 
+void check_priors(const Vector& priors) {
+  require_intact((priors >= 0).all() && std::abs(priors.sum() - 1) < 1e-6,
+                 "the priors are not shares that sum to 1");
+}
+
 /// The object that a reader fills in, or that a writer only looks at.
 template <class Archive, class T>
 T& target(std::shared_ptr<const T>& slot) {
@@ -80,8 +85,11 @@ void fields(Archive& archive, Statistics& s) {
           s.single_products, s.fingerprints);
   require_intact(has_shape(s.means, s.classes(), s.features()) &&
                      has_shape(s.corrections, s.classes(), s.features()) && s.counts.allFinite() &&
-                     (s.counts >= 0).all() && (s.units > 0).all() &&
-                     (s.features() > 0 || (s.counts == 0).all()),
+                     (s.counts >= 0).all() && (s.units > 0).all() && s.units.allFinite() &&
+                     s.means.allFinite() && s.corrections.allFinite() && s.observations >= 0 &&
+                     s.precision > 0 && s.precision < 1 &&
+                     (s.features() > 0 || (s.counts == 0).all()) &&
+                     (s.observations == 0 || s.classes_seen() > 0),
                  "the class means or counts are invalid");
   const Index groups = archive.count(s.scatters);
   require_intact(groups == (s.per_class ? s.classes() : 1) || (groups == 0 && s.classes() == 0),
@@ -102,6 +110,7 @@ void axis_fields(Archive& archive, ProjectingModel& model, Index n_components) {
   require_intact(model.priors.size() >= 2 && n_components >= 0 &&
                      has_shape(model.centroids, model.priors.size(), model.eigenvalues.size()),
                  "the centroids have the wrong shape");
+  check_priors(model.priors);
 }
 
 template <class Archive>
@@ -149,11 +158,13 @@ void fields(Archive& archive, QuadraticState& model) {
                      model.log_determinants.size() == classes && is_share(o.pooling) &&
                      is_share(o.reg_param),
                  "the quadratic model has the wrong shape");
+  check_priors(model.priors);
   for (Gaussian<double>& g : model.gaussians) {
     archive.choice(g.metric, Metric::low_rank);
     archive(g.mean, g.correction, g.scale, g.weights);
     require_intact(g.mean.size() == d && g.correction.size() == d && g.scale.size() == d &&
-                       g.weights.cols() == d,
+                       g.weights.cols() == d &&
+                       (g.metric != Metric::triangular || g.weights.rows() <= d),
                    "a class has the wrong shape");
   }
   if constexpr (Archive::kReads) model.prepare();
