@@ -78,6 +78,7 @@ function(dafast_add_kernels name)
   target_compile_definitions(dafast_${name} PRIVATE DAFAST_TABLE=${name})
   target_compile_options(dafast_${name} PRIVATE -ffp-contract=fast -fno-lto ${ARGN})
   target_sources(dafast PRIVATE $<TARGET_OBJECTS:dafast_${name}>)
+  set_property(TARGET dafast APPEND PROPERTY DAFAST_INSTRUCTION_SETS ${name})
 endfunction()
 
 dafast_add_kernels(baseline)

@@ -1,6 +1,47 @@
+find_package(doctest 2.4 REQUIRED)
+find_package(Threads REQUIRED)
+
 add_library(dafast_samples STATIC samples.cpp)
 target_include_directories(dafast_samples PUBLIC .)
 target_link_libraries(dafast_samples PUBLIC dafast::dafast)
+
+add_library(dafast_test_main OBJECT main.cpp)
+target_link_libraries(dafast_test_main PUBLIC dafast_samples doctest::doctest)
+
+add_executable(dafast_tests
+  bad_input.cpp eigh.cpp execution.cpp gram.cpp kernel.cpp linear.cpp model_file.cpp plain.cpp
+  quadratic.cpp statistics.cpp views.cpp)
+target_include_directories(dafast_tests SYSTEM PRIVATE ${DAFAST_EIGEN_DIR})
+target_precompile_headers(dafast_tests PRIVATE <Eigen/Core> <doctest/doctest.h>)
+# Optimizing the tests would take longer than running them.
+target_compile_options(dafast_tests PRIVATE -O0 -Wall -Wextra -Wno-psabi)
+target_link_libraries(dafast_tests PRIVATE dafast_test_main dafast_samples Threads::Threads)
+if(DAFAST_OPENMP)
+  find_package(OpenMP COMPONENTS CXX)
+  target_link_libraries(dafast_tests PRIVATE $<TARGET_NAME_IF_EXISTS:OpenMP::OpenMP_CXX>)
+endif()
+
+get_target_property(instruction_sets dafast DAFAST_INSTRUCTION_SETS)
+foreach(name ${instruction_sets})
+  add_test(NAME api.${name} COMMAND dafast_tests)
+  set_tests_properties(api.${name} PROPERTIES ENVIRONMENT DAFAST_ISA=${name} SKIP_RETURN_CODE 77)
+  if(CMAKE_CXX_FLAGS MATCHES "-fsanitize")
+    continue()  # Instrumentation adds symbols of its own.
+  endif()
+  add_test(NAME sealed.${name} COMMAND ${CMAKE_COMMAND} -DNM=${CMAKE_NM} -DTABLE=${name}
+    -DOBJECT=$<TARGET_OBJECTS:dafast_${name}> -P ${CMAKE_CURRENT_SOURCE_DIR}/sealed.cmake)
+endforeach()
+
+add_test(NAME unknown_instruction_set COMMAND dafast_tests --test-case=build_info*)
+set_tests_properties(unknown_instruction_set PROPERTIES ENVIRONMENT DAFAST_ISA=mmx
+  PASS_REGULAR_EXPRESSION "DAFAST_ISA is 'mmx'; it must be baseline, avx2 or avx512")
+
+# A program of its own, because it replaces glibc's malloc and must start without threads.
+if(CMAKE_SYSTEM_NAME STREQUAL "Linux")
+  add_executable(dafast_one_row one_row.cpp)
+  target_link_libraries(dafast_one_row PRIVATE dafast_test_main dafast_samples)
+  add_test(NAME one_row COMMAND dafast_one_row)
+endif()
 
 if(DAFAST_BUILD_FUZZER)
   add_subdirectory(fuzz)

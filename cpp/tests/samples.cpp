@@ -45,6 +45,13 @@ Sparse::Sparse(const Sample& dense) : n(dense.n), d(dense.d) {
   }
 }
 
+std::vector<ModelFile> fit_each(const Dataset& data, const Execution& execution) {
+  return {{fit_linear(data, {{0.2}}, execution)},
+          {fit_quadratic(data, {0.2, {0.2}}, execution)},
+          {fit_kernel(data, {}, execution)},
+          {fit_kernel(data, {{}, 0.3, {}, 0, data.X.rows / 4}, execution)}};
+}
+
 std::map<std::string, ModelFile> model_files() {
   const Sample tall = blobs(18, 3, 3), wide = counts(6, 9, 2), few = counts(8, 3, 2);
   const Sparse sparse_wide(wide), sparse_few(few);

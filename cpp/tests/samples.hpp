@@ -39,6 +39,10 @@ struct Sparse {
   std::vector<std::int64_t> offsets{0};
 };
 
+/// A linear, a quadratic, an exact kernel and a landmark model. They suit wide data too.
+std::vector<dafast::ModelFile> fit_each(const dafast::Dataset& data,
+                                        const dafast::Execution& execution = {});
+
 /// Between them they take every branch of the format.
 std::map<std::string, dafast::ModelFile> model_files();
 

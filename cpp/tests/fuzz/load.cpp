@@ -4,6 +4,8 @@
 #include <cmath>
 #include <cstdio>
 #include <cstdlib>
+#include <cstring>
+#include <random>
 
 #include "samples.hpp"
 
@@ -89,6 +91,28 @@ void use(const QuadraticModel& model) {
 void use(const KernelModel& model) { insist(model.n_support() > 0, "the support has rows"); }
 
 }  // namespace
+
+extern "C" std::size_t LLVMFuzzerMutate(std::uint8_t* data, std::size_t size, std::size_t max_size);
+
+/// Half of the mutations put an awkward number in place of what looks like a double, which random
+/// bytes would seldom do.
+extern "C" std::size_t LLVMFuzzerCustomMutator(std::uint8_t* data, std::size_t size,
+                                               std::size_t max_size, unsigned seed) {
+  constexpr double kAwkward[] = {0,     0.5,  1,     2,     5e-324,   1e-300, 1e-160,
+                                 1e-20, 1e20, 1e160, 1e308, HUGE_VAL, NAN};
+  std::mt19937 random(seed);
+  if (random() % 2) return LLVMFuzzerMutate(data, size, max_size);
+  for (std::size_t at = random() % (size + 1); at + 8 <= size; ++at) {
+    double value;
+    std::memcpy(&value, data + at, 8);
+    if (!(std::abs(value) > 1e-17 && std::abs(value) < 1e3)) continue;
+    value = kAwkward[random() % std::size(kAwkward)];
+    if (random() % 4 == 0) value = -value;
+    std::memcpy(data + at, &value, 8);
+    break;
+  }
+  return size;
+}
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   std::optional<ModelFile> file;
