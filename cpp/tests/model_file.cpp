@@ -84,7 +84,7 @@ TEST_CASE("foreign, newer and inconsistent files are refused by cause") {
   greedy[22] = 1;  // The count of labels grows by 2^48.
   CHECK_REFUSED(InvalidInput, "exceeds the file", from_bytes(seal(greedy)));
   std::string hollow = bytes_of("statistics-empty").substr(kHeaderBytes);
-  hollow[88] = 0x40;  // Two observations, in no class.
+  hollow[96] = 0x40;  // Two observations, in no class.
   CHECK_REFUSED(InvalidInput, "damaged", from_bytes(seal(hollow)));
   const ModelFile file{fit_linear(blobs(20, 2, 2).all())};  // Priors 0.5, counts 10.
   CHECK_REFUSED(InvalidInput, "damaged", from_bytes(with_value(file, 0.5, NAN)));
