@@ -2,20 +2,32 @@
 
 import argparse
 import json
+import re
 from pathlib import Path
 from typing import Any
 
 from matplotlib.figure import Figure
 
 _BAR, _INK, _MUTED = "#2a78b5", "#222222", "#666666"
+_SPELLINGS = {
+    "fashion": "Fashion-MNIST",
+    "auto": "shrinkage auto",
+    "leave_one_out": "leave-one-out",
+    "trained_on": "trained on",
+}
 
 
 def label(row: dict[str, Any]) -> str:
     model, *method = row["call"].split("-")
     shape, *traits = row["data"].split("-")
-    rows, features, _ = (f"{int(size):,}" for size in shape.split("x"))
-    name = "Gram" if model == "gram" else model.upper() if model.endswith("da") else model
-    return f"{name} {', '.join(method + traits)}   {rows} \N{MULTIPLICATION SIGN} {features}"
+    rows, features, classes = (f"{int(size):,}" for size in shape.split("x"))
+    words = ", ".join(re.sub(r"(?<!float)(?<=[a-z])(?=\d)", " ", word) for word in method + traits)
+    for short, long in _SPELLINGS.items():
+        words = words.replace(short, long)
+    size = f"{rows} \N{MULTIPLICATION SIGN} {features}"
+    if model == "gram":
+        return f"Gram matrix, {words} ({size})"
+    return f"{model.upper() if model.endswith('da') else model} {words} ({size}, {classes} classes)"
 
 
 def draw(results: dict[str, Any]) -> Figure:
@@ -24,7 +36,7 @@ def draw(results: dict[str, Any]) -> Figure:
     if not rows:
         raise SystemExit("these results compare dafast with no other library")
     ratios, places = [row["ratio"] for row in rows], range(len(rows))
-    figure = Figure(figsize=(9, 1.4 + 0.27 * len(rows)), layout="constrained")
+    figure = Figure(figsize=(10, 1.4 + 0.27 * len(rows)), layout="constrained")
     axes = figure.subplots()
     bars = axes.barh(places, [ratio - 1 for ratio in ratios], 0.65, left=1, color=_BAR)
     texts = [f"{ratio:,.{int(ratio < 10)}f}\N{MULTIPLICATION SIGN}" for ratio in ratios]
