@@ -13,7 +13,8 @@ namespace dafast::bindings {
 namespace py = pybind11;
 
 template <class T>
-using Contiguous = py::array_t<T, py::array::c_style | py::array::forcecast>;
+using Contiguous = py::array_t<T, py::array::c_style | py::array::forcecast |
+                                      py::detail::npy_api::NPY_ARRAY_ALIGNED_>;
 
 /// A view of a 2-D array that the core can read in place, or of CSR arrays given as the tuple
 /// (data, int32 indices, int64 indptr, columns). The caller keeps `rows` alive.

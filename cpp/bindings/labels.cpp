@@ -95,7 +95,7 @@ py::tuple encode_keys(const py::array& keys, const py::object& rank) {
   py::array_t<std::int32_t> result(count);
   std::int32_t* codes = result.mutable_data();
 
-  const double work = 4 * detail::kElementWork * count;
+  const double work = 12 * detail::kElementWork * count;
   const Index parts = detail::threads_for(work);
   std::vector<KeyTable<kWidth>> tables(parts, empty);
   const auto in_parts = [&](const auto& task) {

@@ -237,6 +237,11 @@ void bind_kernel(py::module_& module) {
                return self.solve(statistics, sample, execution);
              });
            });
+  module.def("count_copies", [](const py::tuple& sample_data, const py::tuple& block_data) {
+    const Dataset sample = to_dataset(sample_data), block = to_dataset(block_data);
+    return to_numpy(released(
+        [&](const Execution& execution) { return count_copies(sample, block, execution); }));
+  });
   module.def("landmark_rows", [](Index rows, Index count, std::uint64_t seed) {
     return to_numpy(landmark_rows(rows, count, seed));
   });

@@ -195,6 +195,7 @@ class Discriminant(ClassifierMixin, BaseEstimator):
             "estimator": known.__name__,
             "parameters": {name: value for name, value in parameters if _files.is_storable(value)},
             "dtype": np.dtype(self._dtype).name,
+            "output": vars(self).get("_sklearn_output_config", {}).get("transform"),
         }
 
     def _to_file(self) -> Any:

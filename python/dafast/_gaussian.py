@@ -48,6 +48,22 @@ def common_parameters(options: Any) -> dict[str, Any]:
     }
 
 
+class _RowsNeededError(ValueError, AttributeError):
+    """As an AttributeError, it makes ``hasattr(estimator, "partial_fit")`` false."""
+
+
+class _needs_no_rows:
+    """A method that exists only with settings that class statistics are enough for."""
+
+    def __init__(self, method: Callable[..., Any]) -> None:
+        self._method = method
+
+    def __get__(self, estimator: Any, owner: type) -> Any:
+        if estimator is not None:
+            estimator._refuse_without_rows("partial_fit")
+        return self._method.__get__(estimator, owner)
+
+
 class Gaussian(Discriminant):
     """A classifier that depends on the rows only through their class statistics."""
 
@@ -122,6 +138,7 @@ class Gaussian(Discriminant):
         self._refuse_without_rows("fit_statistics")
         return self._fit_statistics(options, statistics, None)
 
+    @_needs_no_rows
     def partial_fit(
         self,
         X: ArrayLike,
@@ -167,7 +184,6 @@ class Gaussian(Discriminant):
 
     def _start_stream(self) -> ClassStatistics:
         per_class = self._options().per_class
-        self._refuse_without_rows("partial_fit")
         return self._statistics() if self.__sklearn_is_fitted__() else ClassStatistics(per_class)
 
     def _statistics(self) -> ClassStatistics:
@@ -195,7 +211,7 @@ class Gaussian(Discriminant):
     def _refuse_without_rows(self, method: str) -> None:
         if self.covariance_estimator is not None or self.shrinkage in ("auto", "ledoit_wolf"):
             setting = f"shrinkage={self.shrinkage!r}" if self.shrinkage else "covariance_estimator"
-            raise ValueError(
+            raise _RowsNeededError(
                 f"{setting} needs all the rows at once, which {method} does not have; "
                 "use a fixed shrinkage or, for LDA, 'oas'"
             )

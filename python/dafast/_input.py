@@ -42,7 +42,8 @@ def is_dask(X: Any) -> bool:
 def as_rows(X: Any, name: str = "X", *, allow_empty: bool = False) -> Rows:
     """Return `X` itself if the core can read it, and else a converted copy."""
     rows: Rows
-    if (type(X) is np.ndarray and X.ndim == 2 and X.dtype in _READABLE and X.flags.aligned) or isinstance(X, SparseRows):
+    readable = type(X) is np.ndarray and X.ndim == 2 and X.dtype in _READABLE and X.flags.aligned
+    if readable or isinstance(X, SparseRows):
         rows = X
     elif (sparse := sys.modules.get("scipy.sparse")) and sparse.issparse(X):
         rows = _as_sparse(X, name)
@@ -73,7 +74,7 @@ def as_weights(sample_weight: Any, n_rows: int) -> Array | None:
         return np.full(n_rows, weights)
     if weights.shape != (n_rows,):
         raise ValueError(f"sample_weight has shape {weights.shape} but X has {n_rows} rows")
-    return np.ascontiguousarray(weights)
+    return np.require(weights, requirements="CA")
 
 
 def column_names(X: Any) -> list[str] | None:
@@ -137,6 +138,11 @@ def _first_text(values: Array) -> str:
     return ""
 
 
+def _refuse_dates(columns: list[Any]) -> None:
+    if columns:
+        raise ValueError(f"column {columns[0]!r} holds dates or durations; convert it to numbers")
+
+
 def _frame_values(frame: Any) -> Any:
     """The values of a pandas frame, without boxing each one where its columns' types differ."""
     if frame.iloc[:0].to_numpy().dtype.kind in "biuf":
@@ -144,8 +150,7 @@ def _frame_values(frame: Any) -> Any:
     if all(dtype.kind in "biuf" for dtype in frame.dtypes):
         single = all(getattr(dtype, "numpy_dtype", dtype) == np.float32 for dtype in frame.dtypes)
         return frame.to_numpy(np.float32 if single else np.float64, na_value=np.nan)
-    if dates := [name for name, dtype in frame.dtypes.items() if dtype.kind in "mM"]:
-        raise ValueError(f"column {dates[0]!r} holds dates or durations; convert it to numbers")
+    _refuse_dates([name for name, dtype in frame.dtypes.items() if dtype.kind in "mM"])
     return frame.to_numpy(object, na_value=np.nan)
 
 
@@ -154,6 +159,8 @@ def _as_dense(X: Any, name: str) -> Array:
         X = X.astype(np.result_type(X.dtype, np.float32)).filled(np.nan)
     elif hasattr(X, "iloc") and X.ndim == 2 and not is_dask(X):
         X = _frame_values(X)
+    elif library_of(X) == "polars" and hasattr(X, "schema"):
+        _refuse_dates([name for name, dtype in X.schema.items() if dtype.is_temporal()])
     try:
         values = np.asarray(X)
     except ValueError as error:
@@ -172,7 +179,7 @@ def _as_sparse(X: Any, name: str) -> SparseRows:
         csr.sum_duplicates()
     return SparseRows(
         np.ascontiguousarray(_as_numbers(csr.data, name)),
-        np.ascontiguousarray(csr.indices, np.int32),
-        np.ascontiguousarray(csr.indptr, np.int64),
+        np.require(csr.indices, np.int32, "CA"),
+        np.require(csr.indptr, np.int64, "CA"),
         X.shape[1],
     )

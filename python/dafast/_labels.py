@@ -71,7 +71,7 @@ def encode(y: Any) -> tuple[Array, Array]:
 def union(classes: Array, others: Array) -> Array:
     """The sorted labels of both, which must be of one kind."""
     if len(classes) == 0 or len(others) == 0:
-        return classes if len(others) == 0 else others
+        return np.sort(classes if len(others) == 0 else others)
     if isinstance(classes[0], str) != isinstance(others[0], str):
         raise ValueError(f"labels mix text and numbers: {classes[0]!r} and {others[0]!r}")
     return np.union1d(classes, others)

@@ -118,7 +118,12 @@ class ClassStatistics:
             return None
 
     def _add_batch(self, classes: Array, data: Dataset) -> None:
-        if len(classes) == len(self.classes) and (classes == self.classes).all():
+        if data.weights is not None:
+            if not data.weights.any():
+                _core.check_finite(data.X)
+                return
+            classes, data = without_absent_classes(classes, data)
+        if classes.tolist() == self.classes.tolist():
             self._core.update(data)
             return
         both = union(self.classes, classes)
@@ -128,7 +133,7 @@ class ClassStatistics:
 
     def _spread_over(self, classes: Array) -> Any:
         """A copy of the core's statistics, numbered by `classes`, which include these."""
-        if len(classes) == len(self.classes):
+        if np.array_equal(classes, self.classes):
             return self._core.copy()
         return self._core.relabelled(positions(self.classes, classes), len(classes))
 

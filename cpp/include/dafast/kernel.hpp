@@ -55,6 +55,10 @@ DAFAST_API std::vector<Index> calibration_rows(Span<const std::int32_t> labels, 
 DAFAST_API std::vector<Index> calibration_rows(Span<const std::int32_t> labels,
                                                Span<const Index> sizes, Span<const Index> earlier);
 
+/// For each row of `sample`, how many rows of `block` equal it and have its label.
+DAFAST_API std::vector<double> count_copies(const Dataset& sample, const Dataset& block,
+                                            const Execution& execution = {});
+
 /// A landmark fit in steps, for rows that are not in one place: take the statistics of each
 /// block, add them up, and solve.
 class DAFAST_API LandmarkProblem {
@@ -65,7 +69,8 @@ class DAFAST_API LandmarkProblem {
                   const Execution& execution = {});
 
   ClassStatistics statistics(const Dataset& block, const Execution& execution = {}) const;
-  /// `calibration` is a sample of the rows behind `statistics`.
+  /// `calibration` is a sample of the rows behind `statistics`. Its weights are `count_copies`
+  /// summed over the blocks; without them, repeated rows make the probabilities too confident.
   KernelModel solve(const ClassStatistics& statistics, const Dataset& calibration,
                     const Execution& execution = {}) const;
 

@@ -59,6 +59,11 @@ Basis::Basis(const Kernel& function, const Input& X, Span<const Index> rows, boo
   support = Table::gather(X, rows, origin);
   prepare();
   if (!norms_.allFinite()) check_finite(X);
+  if (!by_differences_ || (origin == 0).all()) return;
+  // No point is near all the rows, and differences need none.
+  origin.setZero();
+  support = Table::gather(X, rows);
+  prepare();
 }
 
 void Basis::prepare() {
@@ -111,7 +116,7 @@ bool Basis::load(const Input& rows, const Panel<T>& batch) const {
   std::fill_n(norms, batch.stride, T{0});
   kernels_for<T>().add_squares({batch.data, batch.stride, features(), rows.rows}, 1, norms);
   for (Index j = 0; j < rows.rows && kernel.kind == Kind::cosine; ++j) {
-    if (std::isinf(norms[j])) return false;
+    if (std::isinf(norms[j]) || (sizeof(T) == 4 && norms[j] < 1e-30)) return false;
     norms[j] = norms[j] > 0 ? 1 / std::sqrt(norms[j]) : 0;
   }
   return true;
@@ -217,7 +222,12 @@ void Basis::gram_tiles(const Input& X, const Output& out, bool symmetric) const 
 
 void Basis::gram(const Input& X, const Output& out, bool symmetric) const {
   if (X.rows == 0) return;
-  single_.enabled ? gram_tiles<float>(X, out, symmetric) : gram_tiles<double>(X, out, symmetric);
+  try {
+    if (single_.enabled) return gram_tiles<float>(X, out, symmetric);
+  } catch (const InvalidInput&) {
+    // Some row is beyond float32's range.
+  }
+  gram_tiles<double>(X, out, symmetric);
 }
 
 Triangle Basis::own_gram(const Input& X, Span<const Index> rows) const {

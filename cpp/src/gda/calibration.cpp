@@ -1,8 +1,11 @@
 #include "gda/calibration.hpp"
 
 #include <cmath>
+#include <unordered_map>
 
 #include "dafast/kernel.hpp"
+#include "linalg/product.hpp"
+#include "statistics/summarize.hpp"
 
 namespace dafast {
 namespace detail {
@@ -17,12 +20,10 @@ class Loss {
         log_shares_((counts / counts.sum()).max(1e-300).log()),
         stride_(Buffer<double>::padded(labels.size)),
         scores_(Buffer<double>::zeros(counts.size() * stride_)),
-        doubts_(labels.size) {
-    Vector own(labels.size), sampled = Vector::Zero(counts.size());
-    for (Index i = 0; i < labels.size; ++i) own[i] = gaps_(labels[i], i), sampled[labels[i]] += 1;
+        doubt_(1 / (labels.size / 2.0 + 2)) {
+    Vector own(labels.size);
+    for (Index i = 0; i < labels.size; ++i) own[i] = gaps_(labels[i], i);
     gaps_.array().rowwise() -= own;
-    // Platt's targets. With certain ones, a sample without errors would drive T to zero.
-    for (Index i = 0; i < labels.size; ++i) doubts_[i] = 1 / (sampled[labels[i]] + 2);
   }
 
   /// The range of inverse temperatures over which the loss varies.
@@ -55,8 +56,8 @@ class Loss {
     for (Index k = 0; k < classes; ++k) mean_gap += probabilities(k) * gaps_.row(k).array();
     for (Index i = 0; i < rows; ++i) right[i] = probabilities(labels_[i])[i];
     const Vector wrong = 1 - right + kLeastDoubt;
-    return {beta, -((1 - doubts_) * right.max(1e-300).log() + doubts_ * wrong.log()).sum(),
-            (mean_gap * (1 - doubts_ - doubts_ * right / wrong)).sum()};
+    return {beta, -((1 - doubt_) * right.max(1e-300).log() + doubt_ * wrong.log()).sum(),
+            (mean_gap * (1 - doubt_ - doubt_ * right / wrong)).sum()};
   }
 
  private:
@@ -65,7 +66,8 @@ class Loss {
   Vector log_shares_;
   Index stride_;
   Buffer<double> scores_;
-  Vector doubts_;
+  // Platt's smoothing of the targets, without which a sample with no errors drives T to zero.
+  double doubt_;
 };
 
 /// The zero of the slope between two points, by the Illinois method on log(beta).
@@ -87,6 +89,43 @@ Loss::Point minimize(const Loss& loss, Loss::Point kept, Loss::Point latest) {
 }
 
 }  // namespace
+
+// With Q the scatter of the regression's residuals, ridge included, a prediction f lies at squared
+// distance n (f - t_k)' Q^-1 (f - t_k) - n / n_k from class k, whose target is t_k (Hastie,
+// Tibshirani and Buja, 1994). Leaving a row out changes f and n_k, and Q by rank one.
+Matrix held_out_likelihoods(const Regression& regression, const Variates& variates,
+                            const Dataset& calibration, const Vector& counts) {
+  const Index rows = calibration.labels.size;
+  const Vector copies =
+      calibration.weights.empty() ? Vector::Ones(rows) : to_vector(calibration.weights);
+  const Vector remainders =
+      (1 - copies + copies * regression.remainders).max(8 * kEpsilon * copies);
+  const Matrix errors = scale_rows(regression.residuals, remainders.inverse());
+  const Matrix predictions = indicator_targets(calibration.labels, counts) - errors;
+
+  // Q^-1 is the identity plus `excess` along each variate. The spread of a collapsed variate is a
+  // convention, which no row changes.
+  const Vector excess = variates.explained / variates.unexplained.max(Variates::kCollapsed);
+  const auto times_inverse = [&](const Matrix& x, const Vector& extra) -> Matrix {
+    return x + product(scale_columns(product_transposed(x, variates.mixes), extra), variates.mixes);
+  };
+  const Vector heights = inverse_or_zero(counts.sqrt());
+  const Vector lengths = weighted_sum(variates.mixes.array().square(), excess) * heights.square();
+  const Matrix pulls = times_inverse(errors, (variates.unexplained > 0).select(excess, -1.0));
+  Matrix distances = scale_columns(times_inverse(predictions, excess), -2 * heights);
+  for (Index i = 0; i < rows; ++i) {
+    const Index k = calibration.labels[i];
+    const double removed = copies[i] * remainders[i],
+                 left = 1 - removed * pulls.row(i).dot(errors.row(i));
+    const double along = pulls.row(i).dot(predictions.row(i));
+    distances.row(i).array() +=
+        lengths + removed / left * (along - pulls.row(i).array() * heights).square();
+    distances(i, k) -= 1 / (counts[k] - copies[i]) - 1 / counts[k];
+    // A row that takes its whole class with it, or a whole direction, says nothing.
+    if (!(counts[k] > copies[i] && left > 1e-9)) distances.row(i).setZero();
+  }
+  return -counts.sum() / 2 * distances.transpose();
+}
 
 double fit_temperature(Matrix likelihoods, Span<const std::int32_t> labels, const Vector& counts) {
   if (labels.empty()) return 1;
@@ -136,6 +175,35 @@ std::vector<Index> calibration_rows(Span<const std::int32_t> labels, Index n_cla
     if (k >= 0 && k < n_classes) ++sizes[k];
   }
   return calibration_rows(labels, sizes, Indices(sizes.size()));
+}
+
+std::vector<double> count_copies(const Dataset& sample, const Dataset& block,
+                                 const Execution& execution) {
+  const Scope scope(execution);
+  const Census sample_check(sample), block_check(block);
+  const auto for_keys = [](const Dataset& data, Index first, Index last, const auto& use) {
+    Vector row(data.X.cols);
+    for (Index i = first; i < last; ++i) {
+      read_rows(row_range(data.X, i, 1), row.data(), row.size());
+      use(i, fingerprint(row) + data.labels[i]);
+    }
+  };
+  std::unordered_map<std::uint64_t, Index> first_with;
+  Indices originals(sample.X.rows);
+  for_keys(sample, 0, sample.X.rows, [&](Index i, std::uint64_t key) {
+    originals[i] = first_with.emplace(key, i).first->second;
+  });
+  const Matrix counts = parallel_sum(
+      block.X.rows, 1, sample.X.rows, 2 * kElementWork * block.X.rows * (block.X.cols + 16),
+      [&](Index first, Index last, Matrix& sum) {
+        for_keys(block, first, last, [&](Index, std::uint64_t key) {
+          if (const auto found = first_with.find(key); found != first_with.end())
+            sum(0, found->second) += 1;
+        });
+      });
+  std::vector<double> copies;
+  for (const Index original : originals) copies.push_back(counts(0, original));
+  return copies;
 }
 
 }  // namespace dafast

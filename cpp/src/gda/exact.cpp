@@ -41,17 +41,16 @@ Regression by_cholesky(const Triangle& factor, double alpha, double trace, const
   result.fitted = targets - alpha * result.coefficients.transpose();
   result.explained = target_scatter(counts) - alpha * product(result.coefficients, targets);
   result.noise = kEpsilon * (100 + trace / alpha);
-  const Vector diagonal = factor.inverse_diagonal(held_out) - ones.tail(held_out).square() / total;
-  result.held_out =
-      targets.bottomRows(held_out) -
-      scale_rows(result.coefficients.rightCols(held_out).transpose(), inverse_or_zero(diagonal));
+  result.residuals = alpha * result.coefficients.rightCols(held_out).transpose();
+  result.remainders =
+      alpha * (factor.inverse_diagonal(held_out) - ones.tail(held_out).square() / total);
   return result;
 }
 
 /// The eigen-decomposition of the centred Gram matrix, which serves every alpha.
 class Decomposition {
  public:
-  Decomposition(Matrix gram, double noise, const Matrix& targets) : targets_(targets) {
+  Decomposition(Matrix gram, double noise, const Matrix& targets) {
     const Index n = gram.rows();
     const double size = gram.norm();
     cut_ = noise * size + std::numeric_limits<double>::min();
@@ -80,15 +79,12 @@ class Decomposition {
     const double ridge = std::max(alpha, cut_);
     const Vector left = kept.select(ridge / (values_ + ridge), 1.0);
     const Matrix sample = vectors_.rightCols(held_out);
-    const Matrix residuals = product(view(sample.transpose()), view(scale_rows(loadings_, left)));
-    result.held_out =
-        targets_.bottomRows(held_out) -
-        scale_rows(residuals, inverse_or_zero(weighted_sum(sample.array().square(), left)));
+    result.residuals = product(view(sample.transpose()), view(scale_rows(loadings_, left)));
+    result.remainders = weighted_sum(sample.array().square(), left);
     return result;
   }
 
  private:
-  const Matrix& targets_;
   Vector means_, values_;
   Matrix vectors_, loadings_;
   double cut_;  // Eigenvalues up to this, negative ones included, are dropped.
@@ -97,9 +93,9 @@ class Decomposition {
 }  // namespace
 
 Matrix indicator_targets(Span<const std::int32_t> labels, const Vector& counts) {
-  Matrix targets = zeros(labels.size, counts.size());
+  Matrix targets = (-counts.sqrt() / counts.sum()).matrix().replicate(labels.size, 1);
   const Vector heights = inverse_or_zero(counts.sqrt());
-  for (Index i = 0; i < labels.size; ++i) targets(i, labels[i]) = heights[labels[i]];
+  for (Index i = 0; i < labels.size; ++i) targets(i, labels[i]) += heights[labels[i]];
   return targets;
 }
 

@@ -8,7 +8,6 @@
 #include "gda/model.hpp"
 #include "gda/regression.hpp"
 #include "linalg/product.hpp"
-#include "linalg/symmetric_eigen.hpp"
 #include "models/linear.hpp"
 #include "statistics/summarize.hpp"
 
@@ -35,6 +34,7 @@ void check_classes(const KernelOptions& options, const Vector& counts) {
 }
 
 void check_precomputed(const Input& X, Span<const Index> rows) {
+  check_finite(X);
   require(X.rows == X.cols, "a precomputed kernel must be square at fit, but it is ", X.rows, " x ",
           X.cols);
   // Only one triangle is used, so compare a few rows with their columns.
@@ -57,47 +57,43 @@ KernelOptions with_gamma(KernelOptions options, const Input& X) {
   return options;
 }
 
-std::vector<std::int32_t> labels_at(const Dataset& data, Span<const Index> rows) {
-  std::vector<std::int32_t> labels;
-  for (const Index row : rows) labels.push_back(data.labels[row]);
-  return labels;
-}
-
-/// The canonical variates of a regression: combinations of its outputs whose within-class
-/// scatter, ridge included, is diagonal.
-struct Variates {
-  Variates(const Regression& regression, const Vector& counts) {
-    Spectrum spectrum = symmetric_eigen(regression.explained);
-    spectrum.truncate(spectrum.count_above(
-        std::max(1e-10 * spectrum.values[0], std::min(regression.noise, 1e-6))));
-    if (spectrum.values.size() == 0) spectrum = {Vector::Zero(1), zeros(1, counts.size())};
-    mixes = std::move(spectrum.vectors);
-    const Vector explained = spectrum.values.min(1), left = 1 - explained;
-    statistics->per_class = false;
-    statistics->resize(counts.size(), explained.size());
-    statistics->counts = counts;
-    statistics->observations = kInfinity;  // The ridge, not the row count, decides what separates.
-    statistics->means =
-        scale_rows(scale_rows(mixes, explained).transpose(), inverse_or_zero(counts.sqrt()));
-    // A variate on which the classes have collapsed to points is left to LDA as a separator.
-    const Vector scatter =
-        (left > kSeparatorSpread * kSeparatorSpread).select(explained * left, 0.0);
-    statistics->scatters[0].square = scatter.matrix().asDiagonal();
+/// Some rows of a dataset, held by value.
+class Sample {
+ public:
+  Sample(const Dataset& data, const Indices& rows)
+      : values_(Table::gather(data.X, rows)), classes_(data.n_classes) {
+    for (const Index row : rows) {
+      labels_.push_back(data.labels[row]);
+      if (!data.weights.empty()) weights_.push_back(data.weights[row]);
+    }
   }
 
-  Matrix mixes;  ///< variates x classes
-  std::shared_ptr<Statistics> statistics = std::make_shared<Statistics>();
+  /// The rows, each weighted by how often it occurs in the data.
+  static Sample with_copies(const Dataset& data, const Indices& rows) {
+    Sample sample(data, rows);
+    sample.weights_ = count_copies(sample.dataset(), data);
+    return sample;
+  }
+
+  Dataset dataset() const { return {values_.input(), labels_, classes_, weights_}; }
+
+ private:
+  Table values_;
+  Index classes_;
+  std::vector<std::int32_t> labels_;
+  std::vector<double> weights_;
 };
 
 /// `fitted`, if given, receives the scores of the support rows.
 KernelModel build(std::shared_ptr<const Basis> basis, const Regression& regression,
-                  const Vector& counts, Span<const std::int32_t> calibration_labels,
-                  KernelOptions options, double alpha, Matrix* fitted = nullptr) {
-  const Variates variates(regression, counts);
+                  const Vector& counts, const Dataset& calibration, KernelOptions options,
+                  double alpha, Matrix* fitted = nullptr) {
+  const Variates variates(regression);
   LinearOptions linear;
   linear.priors = options.priors;
   RowGramCache cache;
-  const std::shared_ptr<const LinearState> head = solve(variates.statistics, linear, {}, cache);
+  const std::shared_ptr<const LinearState> head =
+      solve(variates.statistics(counts), linear, {}, cache);
   const Matrix to_axes = product(head->axes->weights(), view(variates.mixes));
   const Vector offsets = head->axes->intercepts();
   const auto project = [&](const Matrix& outputs) -> Matrix {
@@ -113,9 +109,8 @@ KernelModel build(std::shared_ptr<const Basis> basis, const Regression& regressi
   model->centroids = head->centroids;
   model->coefficients = product(to_axes, regression.coefficients);
   model->intercepts = project(regression.intercepts.matrix());
-  Matrix likelihoods = product_transposed(model->centroids, project(regression.held_out));
-  likelihoods.array().colwise() -= squared_row_norms(model->centroids).transpose() / 2;
-  model->temperature = fit_temperature(std::move(likelihoods), calibration_labels, counts);
+  model->temperature = fit_temperature(
+      held_out_likelihoods(regression, variates, calibration, counts), calibration.labels, counts);
   require(model->coefficients.allFinite() && std::isfinite(model->temperature),
           "the kernel fit overflowed; rescale the data or raise alpha");
   model->prepare();
@@ -137,11 +132,12 @@ std::vector<KernelModel> fit_exactly(const Dataset& data, const Vector& counts,
   const std::vector<Regression> regressions =
       regress_exactly(*basis, data, counts, rows, sample.size(), alphas);
 
+  const Sample calibration = Sample::with_copies(data, sample);
   std::vector<KernelModel> models;
   Matrix fitted;
   for (Index i = 0; i < alphas.size; ++i) {
-    models.push_back(build(basis, regressions[i], counts, labels_at(data, sample), options,
-                           alphas[i], scores ? &fitted : nullptr));
+    models.push_back(build(basis, regressions[i], counts, calibration.dataset(), options, alphas[i],
+                           scores ? &fitted : nullptr));
   }
   if (!scores) return models;
   Indices positions(rows.size());
@@ -151,14 +147,20 @@ std::vector<KernelModel> fit_exactly(const Dataset& data, const Vector& counts,
 }
 
 std::vector<KernelModel> solve_landmarks(const std::shared_ptr<const Landmarks>& landmarks,
-                                         const Statistics& statistics, const Dataset& calibration,
+                                         const Statistics& statistics, const Dataset& sample,
                                          const KernelOptions& options, Span<const double> alphas) {
+  // A landmark that is left out leaves its basis function behind, so it is no fair test, unless
+  // nearly every row is a landmark and the fit is nearly exact.
+  constexpr std::size_t kFewestRows = 30;
+  const Indices others = landmarks->other_rows(sample.X);
+  const Sample fair(sample, others.size() < kFewestRows ? all_rows(sample.X.rows) : others);
+  const Dataset calibration = fair.dataset();
   const std::vector<Regression> regressions = landmarks->regress(statistics, calibration, alphas);
   const auto basis = std::make_shared<const Basis>(landmarks->basis());
   std::vector<KernelModel> models;
   for (Index i = 0; i < alphas.size; ++i)
     models.push_back(
-        build(basis, regressions[i], statistics.counts, calibration.labels, options, alphas[i]));
+        build(basis, regressions[i], statistics.counts, calibration, options, alphas[i]));
   return models;
 }
 
@@ -167,12 +169,9 @@ std::vector<KernelModel> fit_landmarks(const Dataset& data, const KernelOptions&
   const Indices rows = landmark_rows(data.X.rows, options.n_landmarks, options.seed);
   const auto landmarks = std::make_shared<const Landmarks>(
       options.kernel, data.X, rows, *std::min_element(alphas.begin(), alphas.end()));
-  const Indices sample = calibration_rows(data.labels, data.n_classes);
-  const Table sample_rows = Table::gather(data.X, sample);
-  const std::vector<std::int32_t> sample_labels = labels_at(data, sample);
+  const Sample sample = Sample::with_copies(data, calibration_rows(data.labels, data.n_classes));
   std::vector<KernelModel> models =
-      solve_landmarks(landmarks, landmarks->statistics(data),
-                      {sample_rows.input(), sample_labels, data.n_classes}, options, alphas);
+      solve_landmarks(landmarks, landmarks->statistics(data), sample.dataset(), options, alphas);
   if (scores) {
     const Index width = models[0].n_components();
     *scores = {data.X.rows, width, std::vector<double>(data.X.rows * width)};

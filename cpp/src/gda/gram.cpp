@@ -35,6 +35,7 @@ double scale_gamma(const Input& X) {
           for_each_entry(X, i, [&](Index, double value) {
             total += value - origin, squares += (value - origin) * (value - origin);
           });
+          if (i % 1024 == 1023) checkpoint();
         }
         sum << total, squares;
       });
@@ -42,6 +43,8 @@ double scale_gamma(const Input& X) {
   const double variance = (sums(0, 1) + zeros * origin * origin) / count - mean * mean;
   if (!std::isfinite(variance)) check_finite(X);
   require(std::isfinite(variance), "the variance of X overflows; rescale it");
+  const bool underflows = variance < 1e-300 && mean != 0;
+  require(!underflows, "the variance of X underflows; rescale it");
   return variance > 0 ? 1 / (X.cols * variance) : 1;
 }
 

@@ -14,15 +14,38 @@ namespace {
 /// Squaring the raw kernel values buries directions that a smaller alpha would let count.
 constexpr double kAlphaForRawValues = 1e-4;
 
-/// Factors a matrix that is semidefinite up to rounding, with the least nudge that makes it
-/// definite.
-Triangle factor_nudged(const Matrix& matrix, const Vector& scale) {
-  for (double nudge = 8 * kEpsilon; nudge < 1; nudge *= 16) {
-    Triangle factor(matrix, scale, (scale > 0).select(Vector::Constant(scale.size(), nudge), 1.0));
-    if (factor.factor()) return factor;
-  }
-  fail("the kernel values are too large to square; rescale the data");
+/// A number for each row of kernel values, which tells rows apart but, unlike a hash, barely moves
+/// with rounding.
+Vector signatures_of(const Matrix& values) {
+  const Vector mix = Vector::LinSpaced(values.cols(), 1, values.cols()).square().sin() + 2;
+  return product_transposed(mix.matrix(), values);
 }
+
+/// The factor of a matrix that is semidefinite up to rounding, with the least nudge that makes it
+/// definite.
+class NudgedFactor {
+ public:
+  explicit NudgedFactor(const Matrix& lower)
+      : scale_(inverse_or_zero(lower.diagonal().transpose().array().max(0).sqrt())) {
+    for (double nudge = 8 * kEpsilon; nudge < 1; nudge *= 16) {
+      factor_ =
+          Triangle(lower, scale_, (scale_ > 0).select(Vector::Constant(scale_.size(), nudge), 1.0));
+      if (factor_.factor()) return;
+    }
+    fail("the kernel values are too large to square; rescale the data");
+  }
+
+  Matrix solve_lower(const Matrix& rows) const {
+    return factor_.solve_lower(scale_columns(rows, scale_));
+  }
+  Matrix solve_upper(const Matrix& rows) const {
+    return scale_columns(factor_.solve_upper(rows), scale_);
+  }
+
+ private:
+  Vector scale_;
+  Triangle factor_;
+};
 
 }  // namespace
 
@@ -32,6 +55,8 @@ Landmarks::Landmarks(const Kernel& kernel, const Input& X, Span<const Index> row
                  "Lower n_landmarks.");
   basis_ = Basis(kernel, X, rows, true);
   penalty_ = basis_.own_gram(X, rows).symmetric();
+  signatures_ = signatures_of(penalty_);
+  std::sort(signatures_.begin(), signatures_.end());
   const bool semidefinite = is_semidefinite(basis_, X, rows);
   if (semidefinite && smallest_alpha >= kAlphaForRawValues) return;
   const double cut = eigenvalue_noise(basis_, X) * penalty_.norm();
@@ -40,6 +65,8 @@ Landmarks::Landmarks(const Kernel& kernel, const Input& X, Span<const Index> row
   Spectrum spectrum = symmetric_eigen(penalty_);
   spectrum.truncate(spectrum.count_above(cut));
   orthonormal_ = scale_rows(std::move(spectrum.vectors), spectrum.values.rsqrt());
+  for (Index i = 0; i < orthonormal_.rows() && !semidefinite; ++i)
+    orthonormal_.row(i).array() -= orthonormal_.row(i).mean();
   if (orthonormal_.rows() == 0) orthonormal_ = zeros(1, basis_.size());
   penalty_ = Matrix::Identity(orthonormal_.rows(), orthonormal_.rows());
 }
@@ -49,6 +76,22 @@ void Landmarks::map(const Input& X, const View<double>& out) const {
   Matrix values = allocate(X.rows, basis_.size());
   basis_.gram(X, view(values));
   write(view(product_transposed(values, orthonormal_)), out, 0, 0);
+}
+
+Indices Landmarks::other_rows(const Input& X) const {
+  require(X.cols == basis_.features(), "X has ", X.cols, " features but the landmarks have ",
+          basis_.features());
+  Matrix values = allocate(X.rows, basis_.size());
+  basis_.gram(X, view(values));
+  const Vector signatures = signatures_of(values);
+  const double slack = 1e-11 * signatures_.abs().maxCoeff();
+  Indices rows;
+  for (Index i = 0; i < X.rows; ++i) {
+    const auto nearest =
+        std::lower_bound(signatures_.begin(), signatures_.end(), signatures[i] - slack);
+    if (nearest == signatures_.end() || *nearest > signatures[i] + slack) rows.push_back(i);
+  }
+  return rows;
 }
 
 Statistics Landmarks::statistics(const Dataset& data) const {
@@ -80,25 +123,26 @@ std::vector<Regression> Landmarks::regress(const Statistics& s, const Dataset& c
   sample.array().rowwise() -= centre * s.units;
   const Matrix targets = indicator_targets(calibration.labels, s.counts);
 
+  // Where the fit interpolates, residuals and remainders both vanish; this ridge takes their limit.
+  const double least_ridge = 1e-9 * total.trace() / std::max(penalty_.trace(), 1e-300);
   std::vector<Regression> results;
   for (const double alpha : alphas) {
-    const Matrix system = total + alpha * penalty_;
-    const Vector scale = inverse_or_zero(system.diagonal().transpose().array().max(0).sqrt());
-    const Triangle factor = factor_nudged(system, scale);
-    const Matrix half = factor.solve_lower(scale_columns(between, scale));
-    const Matrix weights = scale_columns(factor.solve_upper(half), scale);
+    NudgedFactor factor(total + alpha * penalty_);
+    Matrix half = factor.solve_lower(between);
+    const Matrix weights = factor.solve_upper(half);
 
     Regression& result = results.emplace_back();
     result.coefficients = orthonormal_.size() == 0 ? weights : product(weights, orthonormal_);
     result.intercepts = -product_transposed((centre * s.units).matrix(), weights);
     result.explained = gram(transposed(view(half)));
     result.noise = 1e3 * kEpsilon;
-    const Vector leverages =
-        1 / count + squared_row_norms(factor.solve_lower(scale_columns(sample, scale)));
-    Matrix residuals = targets - product_transposed(sample, weights);
-    residuals.array().rowwise() -= s.counts.sqrt() / count;
-    result.held_out =
-        targets - scale_rows(std::move(residuals), (1 - leverages).max(8 * kEpsilon).inverse());
+    if (alpha < least_ridge) {
+      factor = NudgedFactor(total + least_ridge * penalty_);
+      half = factor.solve_lower(between);
+    }
+    const Matrix whitened = factor.solve_lower(sample);
+    result.residuals = targets - product_transposed(whitened, half);
+    result.remainders = 1 - 1 / count - squared_row_norms(whitened);
   }
   return results;
 }

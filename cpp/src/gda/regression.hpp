@@ -17,11 +17,13 @@ struct Regression {
   /// canonical correlations, and are good to `noise`.
   Matrix explained;
   double noise;
-  Matrix held_out;  ///< The leave-one-out prediction for each calibration row.
-  Matrix fitted;    ///< Exact fits: the prediction for each support row.
+  /// For each calibration row, its residual and one minus its leverage.
+  Matrix residuals;
+  Vector remainders;
+  Matrix fitted;  ///< Exact fits: the prediction for each support row.
 };
 
-/// One row for each label, and one column for each class.
+/// One row for each label, and one column for each class, centred over all `counts` rows.
 Matrix indicator_targets(Span<const std::int32_t> labels, const Vector& counts);
 
 /// Whether the kernel's Gram matrix has no eigenvalue below zero, up to rounding.
@@ -51,6 +53,8 @@ class Landmarks : public FeatureMap {
   Index features() const override { return penalty_.rows(); }
   void map(const Input& X, const View<double>& out) const override;
 
+  /// The rows of X that are not landmarks.
+  Indices other_rows(const Input& X) const;
   Statistics statistics(const Dataset& data) const;
   std::vector<Regression> regress(const Statistics& statistics, const Dataset& calibration,
                                   Span<const double> alphas) const;
@@ -59,6 +63,7 @@ class Landmarks : public FeatureMap {
   Basis basis_;
   Matrix orthonormal_;  // From kernel values to orthonormal features; empty to use them raw.
   Matrix penalty_;      // The features' inner products.
+  Vector signatures_;   // Of the landmarks, sorted.
 };
 
 }  // namespace dafast::detail

@@ -64,29 +64,6 @@ void reduce_symmetric(const SymmetricStep& step) {
   }
 }
 
-void reflect(const double* v, double tau, Index count, double* panel) {
-  for (double* strip = panel; strip < panel + kPanel<double>; strip += kStripLanes) {
-    const auto at = [strip](Index i, int j) {
-      return strip + i * kPanel<double> + j * kWidth<double>;
-    };
-    Vec<double> even[kStrip] = {}, odd[kStrip] = {};
-    for (Index i = 0; i < count; i += 2) {
-      DAFAST_UNROLL
-      for (int j = 0; j < kStrip; ++j) {
-        even[j] += v[i] * load(at(i, j));
-        if (i + 1 < count) odd[j] += v[i + 1] * load(at(i + 1, j));
-      }
-    }
-    DAFAST_UNROLL
-    for (int j = 0; j < kStrip; ++j) even[j] = (even[j] + odd[j]) * tau;
-    for (Index i = count - 1; i >= 0; --i) {
-      const double v_i = v[i];
-      DAFAST_UNROLL
-      for (int j = 0; j < kStrip; ++j) store(at(i, j), load(at(i, j)) - v_i * even[j]);
-    }
-  }
-}
-
 void rotate(const Rotation* rotations, Index count, double* panel) {
   for (double* strip = panel; strip < panel + kPanel<double>; strip += kStripLanes) {
     const auto at = [strip](Index i, int j) {

@@ -63,6 +63,18 @@ struct Panel {
   Index stride, rows, lanes;
 };
 
+/// out(k, i) = bias[k] + weights[k] (rows[i] - origin). The rows are contiguous, of float32 if T
+/// is float, at least eight, and at least a cache line of T long.
+template <class T>
+struct Projection {
+  Source rows;
+  const T *origin, *weights;
+  Index weight_stride;
+  const T* bias;
+  Panel<T> out;
+  Prefetch* prefetch;  ///< Not null.
+};
+
 /// Rows to centre on their class's shift, add to its sum, and pack into standard panels.
 template <class T>
 struct RowBlock {
@@ -124,6 +136,7 @@ struct Typed {
   /// out = bias + weights (x - origin). `weights` and `origin` are panels, padded with zeros.
   bool (*project_row)(const T* x, const double* origin, const Panel<const double>& weights,
                       const double* bias, double* out);
+  bool (*project_rows)(const Projection<T>& projection);
 };
 
 struct Table {
@@ -134,8 +147,6 @@ struct Table {
   /// turn this into back substitution.
   void (*substitute)(const double* triangle, Index row, Index col, const Panel<double>& b);
   void (*reduce_symmetric)(const SymmetricStep& step);
-  /// Applies I - tau v v' to a standard panel of `count` rows.
-  void (*reflect)(const double* v, double tau, Index count, double* panel);
   /// Applies rotations[i] to rows i and i + 1 of a standard panel, from the last to the first.
   void (*rotate)(const Rotation* rotations, Index count, double* panel);
 };

@@ -152,7 +152,11 @@ bool activate(const Panel<T>& values, const Activation<T>& activation) {
         const V x = v * f.gamma + f.coef0;
         const V decay = exp_negative<T>(magnitude<T>(x) * T(-2));
         const V tanh = (T(1) - decay) / (T(1) + decay);
-        return x < 0 ? -tanh : tanh;
+        // Near zero, 1 - decay cancels.
+        const V s = x * x;
+        const V series =
+            x + x * s * (T(-1. / 3) + s * (T(2. / 15) + s * (T(-17. / 315) + s * T(62. / 2835))));
+        return s < T(1e-3) ? series : x < 0 ? -tanh : tanh;
       });
     case Function::cosine:
       return map_values(values, [f](V v, Index i, Index j) {

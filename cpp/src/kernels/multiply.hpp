@@ -121,49 +121,5 @@ void distances(const Product<T>& p, Distance distance) {
   distance == Distance::manhattan ? tiles<AbsoluteDifference>(p) : tiles<SquaredDifference>(p);
 }
 
-/// A single row has no lanes to fill, so its features run along the vector instead.
-template <int kOutputs, class T>
-double project_onto(const T* x, const double* origin, const double* weights, Index stride,
-                    Index features, const double* bias, double* out) {
-  constexpr int N = kWidth<double>;
-  Vec<double> sums[kOutputs];
-  DAFAST_UNROLL
-  for (int k = 0; k < kOutputs; ++k) sums[k] = Vec<double>{};
-  const auto add = [&](Index j, Vec<double> value) __attribute__((always_inline)) {
-    const Vec<double> centred = value - load(origin + j);
-    DAFAST_UNROLL
-    for (int k = 0; k < kOutputs; ++k) sums[k] += centred * load(weights + k * stride + j);
-  };
-  Index j = 0;
-  for (; j + N <= features; j += N) add(j, load_as<double, N>(x + j));
-  if (j < features) {
-    if constexpr (sizeof(T) == 8) add(j, load_first(x + j, features - j));
-    if constexpr (sizeof(T) == 4) add(j, widen<0>(load_first(x + j, features - j)));
-  }
-  double check = 0;
-  DAFAST_UNROLL
-  for (int k = 0; k < kOutputs; ++k) {
-    const double value = sum(sums[k]);
-    check += value;
-    out[k] = value + bias[k];
-  }
-  return check;
-}
-
-template <class T>
-bool project_row(const T* x, const double* origin, const Panel<const double>& weights,
-                 const double* bias, double* out) {
-  constexpr int kMostOutputs = 12;  // Sums that fit in 16 registers beside the operands.
-  double check = 0;
-  for (Index k = 0; k < weights.rows; k += kMostOutputs) {
-    with_constant<kMostOutputs>(weights.rows - k, [&](auto outputs) {
-      check +=
-          project_onto<decltype(outputs)::value>(x, origin, weights.data + k * weights.stride,
-                                                 weights.stride, weights.lanes, bias + k, out + k);
-    });
-  }
-  return __builtin_isfinite(check);
-}
-
 }  // namespace
 }  // namespace dafast::kernels

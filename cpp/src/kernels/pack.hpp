@@ -16,7 +16,9 @@ T convert_elements(const S* data, const Source& s, const T* shift, T* out, Index
     finite &= __builtin_isfinite(value);
     out[i * stride + j] = value;
   };
-  if (s.cols < kWidth<double>) {
+  // The inner loop is the long one, and of two long ones that which stays in a cache line.
+  const bool down_columns = __builtin_labs(s.row_stride) < __builtin_labs(s.col_stride);
+  if (s.cols < kWidth<double> || (down_columns && s.rows >= 2 * kWidth<double>)) {
     for (Index j = 0; j < s.cols; ++j) {
       for (Index i = 0; i < s.rows; ++i) convert_one(i, j);
     }

@@ -128,13 +128,26 @@ DAFAST_INLINE auto sum(V v) {
   }
 }
 
-/// Converts N elements. GCC vectorizes bytes to reals only by way of 32-bit integers.
+/// Widens N bytes. GCC would do it one at a time.
+template <int N>
+DAFAST_INLINE Vec<std::int32_t, N> load_bytes(const std::uint8_t* from) {
+#if defined(__AVX2__)
+  if constexpr (N == 4) return (Vec<std::int32_t, N>)_mm_cvtepu8_epi32(_mm_loadu_si32(from));
+  if constexpr (N == 8) return (Vec<std::int32_t, N>)_mm256_cvtepu8_epi32(_mm_loadu_si64(from));
+#endif
+  return __builtin_convertvector((load<std::uint8_t, N>(from)), Vec<std::int32_t, N>);
+}
+
 template <class T, int N, class S>
 DAFAST_INLINE Vec<T, N> load_as(const S* from) {
+#if defined(__AVX512F__)  // GCC splits the portable forms into two narrower conversions.
+  if constexpr (sizeof(T) == 8 && sizeof(S) == 4)
+    return _mm512_maskz_cvtps_pd(0xff, load<S, N>(from));
+  if constexpr (sizeof(T) == 8 && sizeof(S) == 1)
+    return _mm512_maskz_cvtepi32_pd(0xff, (__m256i)load_bytes<N>(from));
+#endif
   if constexpr (sizeof(S) == 1) {
-    Vec<std::int32_t, N> wide{};
-    for (int i = 0; i < N; ++i) wide[i] = from[i];
-    return __builtin_convertvector(wide, Vec<T, N>);
+    return __builtin_convertvector(load_bytes<N>(from), Vec<T, N>);
   } else {
     return __builtin_convertvector((load<S, N>(from)), Vec<T, N>);
   }
@@ -173,17 +186,32 @@ DAFAST_INLINE void transpose(V (&square)[N]) {
   }
 }
 
+/// The vector whose lane i is the sum of rows[i]: a transposition that adds as it goes.
+template <int kBlock = 1, class V, int N>
+DAFAST_INLINE V sum_each(V (&rows)[N]) {
+  if constexpr (kBlock < N) {
+    DAFAST_UNROLL
+    for (int i = 0; i < N; i += 2 * kBlock) {
+      exchange<kBlock>(rows[i], rows[i + kBlock], std::make_index_sequence<N>{});
+      rows[i] += rows[i + kBlock];
+    }
+    return sum_each<2 * kBlock>(rows);
+  } else {
+    return rows[0];
+  }
+}
+
 template <class T>
 DAFAST_INLINE Vec<T> magnitude(Vec<T> v) {
   using Bits = Vec<Integer<T>>;
   return (Vec<T>)((Bits)v & ~(Bits)splat<T>(-0.0));
 }
 
-/// exp(x) for x <= 0, within 2 ulp. Results below the normal range are zero; NaN stays NaN.
+/// exp(x) for x <= 0, within a few ulp. Results below the normal range are zero; NaN stays NaN.
 template <class T>
 DAFAST_INLINE Vec<T> exp_negative(Vec<T> x) {
   constexpr bool kDouble = sizeof(T) == 8;
-  constexpr int kDegree = kDouble ? 12 : 7, kMantissa = kDouble ? 52 : 23;
+  constexpr int kDegree = kDouble ? 11 : 7, kMantissa = kDouble ? 52 : 23;
   constexpr T kSmallest = kDouble ? -708 : -87;
   // Adding this rounds to an integer and leaves it, with the exponent's bias, in the low bits.
   constexpr T kRounder = kDouble ? 0x1.8p52 + 1023 : 0x1.8p23 + 127;
@@ -195,13 +223,18 @@ DAFAST_INLINE Vec<T> exp_negative(Vec<T> x) {
   const Vec<T> rounded = x * T(1.4426950408889634) + kRounder;
   const Vec<T> exponent = rounded - kRounder;
   const Vec<T> r = x - exponent * kLn2High - exponent * kLn2Low;
-  double coefficient = kDouble ? 1.0 / 479001600 : 1.0 / 5040;
-  Vec<T> series = splat<T>(coefficient);
+  // The even and odd terms of the Taylor series are two chains, each half as long as one.
+  const Vec<T> square = r * r;
+  double factorial = kDouble ? 39916800 : 5040;
+  Vec<T> odd = splat<T>(1 / factorial), even = splat<T>(kDegree / factorial);
+  if constexpr (kDouble) even += square * (1 / factorial / (kDegree + 1));
   DAFAST_UNROLL
-  for (int k = kDegree; k > 0; --k) {
-    coefficient *= k;
-    series = series * r + T(k > 2 ? coefficient : 1);
+  for (int k = kDegree - 2; k > 0; k -= 2) {
+    factorial /= (k + 1) * (k + 2);
+    odd = odd * square + T(1 / factorial);
+    even = even * square + T(k / factorial);
   }
+  const Vec<T> series = even + r * odd;
   const auto power = (Vec<T>)((Vec<std::make_unsigned_t<Integer<T>>>)rounded << kMantissa);
   return underflows ? Vec<T>{} : series * power;
 }

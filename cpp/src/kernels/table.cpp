@@ -4,6 +4,7 @@
 #include "kernels/lanes.hpp"
 #include "kernels/multiply.hpp"
 #include "kernels/pack.hpp"
+#include "kernels/project.hpp"
 
 #define DAFAST_QUOTE(name) #name
 #define DAFAST_NAME(name) DAFAST_QUOTE(name)
@@ -25,14 +26,14 @@ constexpr Typed<T> kTyped = {
     argmax<T>,
     softmax<T>,
     project_row<T>,
+    project_rows<T>,
 };
 
 }  // namespace
 
 extern const Table DAFAST_TABLE;
 const Table DAFAST_TABLE = {
-    DAFAST_NAME(DAFAST_TABLE), kTyped<double>, kTyped<float>, substitute,
-    reduce_symmetric,          reflect,        rotate,
+    DAFAST_NAME(DAFAST_TABLE), kTyped<double>, kTyped<float>, substitute, reduce_symmetric, rotate,
 };
 
 }  // namespace dafast::kernels

@@ -5,11 +5,6 @@
 namespace dafast::detail {
 namespace {
 
-kernels::Source source_of(const Input& X) {
-  return {X.data,      static_cast<kernels::Element>(X.scalar), X.rows, X.cols, X.row_stride,
-          X.col_stride};
-}
-
 template <class T>
 bool add_entries(const Input& X, const View<T>& out) {
   bool finite = true;

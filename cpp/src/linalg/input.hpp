@@ -25,6 +25,12 @@ inline Input row_range(Input X, Index first, Index count) {
 }
 
 /// Dense input only.
+inline kernels::Source source_of(const Input& X) {
+  return {X.data,      static_cast<kernels::Element>(X.scalar), X.rows, X.cols, X.row_stride,
+          X.col_stride};
+}
+
+/// Dense input only.
 inline Input transposed(Input X) {
   std::swap(X.rows, X.cols);
   std::swap(X.row_stride, X.col_stride);

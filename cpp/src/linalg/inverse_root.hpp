@@ -33,6 +33,14 @@ class InverseRoot {
     null_space = gather_rows(view(spectrum.vectors), dropped);
   }
 
+  /// Given M A M' as measured, which is nearly the identity, corrects M so that it is.
+  void polish(const Matrix& measured) {
+    Triangle factor(measured);
+    if (!factor.factor()) return;
+    directions_ = factor.solve_lower(directions_.transpose()).transpose();
+    log_determinant += 2 * factor.diagonal().log().sum();
+  }
+
   bool is_triangular() const { return factor_.order() > 0; }
   Matrix matrix() const { return is_triangular() ? factor_.inverse_factor() : directions_; }
   Matrix apply(Matrix x) const {

@@ -15,6 +15,8 @@ namespace {
 using kernels::kSymmetricBlock;
 using kernels::Rotation;
 
+constexpr Index kLanes = kPanel<double>;
+
 class Tridiagonal {
  public:
   explicit Tridiagonal(const Matrix& lower, double scale)
@@ -29,12 +31,22 @@ class Tridiagonal {
         row(j, i + 1)[i] = row(i, i)[j];
     }
     reduce();
+    couple();
   }
 
   /// Maps a panel of the tridiagonal matrix's eigenvectors to those of the original.
-  void restore(double* panel) const {
-    for (Index i = 2; i < diagonal.size(); ++i) {
-      if (taus_[i] != 0) kernels::active().reflect(row(i, i).data(), taus_[i], i, panel);
+  void restore(double* panel, Index lanes) const {
+    alignas(64) double amounts[kLanes * kLanes] = {};
+    const auto multiply = kernels_for<double>().multiply;
+    for (Index first = 0; first < diagonal.size(); first += kLanes) {
+      const Index count = std::min(kLanes, diagonal.size() - first), length = first + count;
+      const double* vectors = values_.data() + first * stride_;
+      multiply({vectors, stride_, 1, panel, kLanes, amounts, kLanes, count, lanes, length,
+                Update::assign, kernels::Shape::full, nullptr});
+      kernels::active().substitute(couplings_[first / kLanes].data(), count, 1,
+                                   {amounts, kLanes, count, lanes});
+      multiply({vectors, 1, stride_, amounts, kLanes, panel, kLanes, length, lanes, count,
+                Update::subtract, kernels::Shape::full, nullptr});
     }
   }
 
@@ -71,6 +83,21 @@ class Tridiagonal {
     }
   }
 
+  /// A run of reflections V takes x to x - V' L^-1 V x, where L is V V' below its diagonal and
+  /// 1 / tau on it. That makes applying them two matrix products.
+  void couple() {
+    const Index order = diagonal.size();
+    for (Index i = 0; i < order; ++i) row(i, stride_).tail(stride_ - i) = 0;
+    couplings_.resize(ceil_div(order, kLanes));
+    parallel_for(couplings_.size(), kElementWork * order * order, [&](Index run) {
+      const Index first = run * kLanes, count = std::min(kLanes, order - first);
+      couplings_[run] =
+          gram(View<double>{values_.data() + first * stride_, first + count, count, 1, stride_});
+      for (Index i = 0; i < count; ++i)
+        couplings_[run](i, i) = taus_[first + i] == 0 ? 1 : 1 / taus_[first + i];
+    });
+  }
+
   void sweep(Index rows, const Vector& v, const Vector& w, const Vector& next, Vector& product) {
     const Index blocks = ceil_div(rows, kSymmetricBlock);
     const double work = kElementWork * rows * rows;
@@ -93,6 +120,7 @@ class Tridiagonal {
   Index stride_;
   Buffer<double> values_;
   Matrix partial_;
+  std::vector<Matrix> couplings_;
 };
 
 /// The QR steps that diagonalize a tridiagonal matrix whose entries are at most about 1.
@@ -118,12 +146,15 @@ class Sweeps {
     }
   }
 
-  /// Maps a panel of unit vectors to eigenvectors of the tridiagonal matrix.
-  void replay(double* panel) const {
+  /// Maps a panel of unit vectors, zero above row `top`, to eigenvectors of the tridiagonal matrix.
+  void replay(double* panel, Index top) const {
     const Rotation* rotations = rotations_.data() + rotations_.size();
     for (auto sweep = sweeps_.rbegin(); sweep != sweeps_.rend(); ++sweep) {
       const auto [first, count] = *sweep;
-      kernels::active().rotate(rotations -= count, count, panel + first * kPanel<double>);
+      rotations -= count;
+      if (first + count < top) continue;
+      kernels::active().rotate(rotations, count, panel + first * kLanes);
+      top = std::min(top, first);
     }
   }
 
@@ -156,7 +187,6 @@ class Sweeps {
 }  // namespace
 
 Spectrum symmetric_eigen(const Matrix& lower, Index count) {
-  constexpr Index kLanes = kPanel<double>;
   const Index order = lower.rows();
   require_memory(8.0 * order * (3 * order + count), "The eigen-decomposition",
                  "Use a smaller matrix.");
@@ -176,14 +206,20 @@ Spectrum symmetric_eigen(const Matrix& lower, Index count) {
                    [&](Index a, Index b) { return reduced.diagonal[a] > reduced.diagonal[b]; });
   Spectrum spectrum{Vector(count), allocate(count, order)};
   for (Index i = 0; i < count; ++i) spectrum.values[i] = reduced.diagonal[ranking[i]] * unit;
+  // Vectors that start in neighbouring rows skip the same sweeps, so they share a panel.
+  Indices by_row(count);
+  std::iota(by_row.begin(), by_row.end(), 0);
+  std::sort(by_row.begin(), by_row.end(),
+            [&](Index a, Index b) { return ranking[a] < ranking[b]; });
   parallel_for(ceil_div(count, kLanes), 12.0 * order * order * count, [&](Index p) {
-    const Index first = p * kLanes, lanes = std::min(kLanes, count - first);
+    const Index* members = &by_row[p * kLanes];
+    const Index lanes = std::min(kLanes, count - p * kLanes);
     const auto panel = Buffer<double>::zeros(order * kLanes);
-    for (Index i = 0; i < lanes; ++i) panel.data()[ranking[first + i] * kLanes + i] = 1;
-    sweeps.replay(panel.data());
-    reduced.restore(panel.data());
-    read_rows(View<double>{panel.data(), lanes, order, 1, kLanes}, &spectrum.vectors(first, 0),
-              order);
+    for (Index i = 0; i < lanes; ++i) panel.data()[ranking[members[i]] * kLanes + i] = 1;
+    sweeps.replay(panel.data(), ranking[members[0]]);
+    reduced.restore(panel.data(), lanes);
+    const Matrix vectors = read_matrix(View<double>{panel.data(), lanes, order, 1, kLanes});
+    for (Index i = 0; i < lanes; ++i) spectrum.vectors.row(members[i]) = vectors.row(i);
   });
   return spectrum;
 }

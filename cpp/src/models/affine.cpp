@@ -5,6 +5,8 @@ namespace {
 
 /// Features converted at a time, so that very wide rows stay in the second-level cache.
 constexpr Index kChunk = 1024;
+/// Past this many outputs, reading the rows again for every three of them costs more than packing.
+constexpr Index kMostInPlace = 18;
 /// Outputs that `project` is given at a time, on the stack.
 constexpr Index kRowOutputs = 48;
 
@@ -45,6 +47,14 @@ bool AffineMap::multiply(const Batch<T>& batch, const T* weights, Index stride, 
                          const T* bias) const {
   const auto& kernel = kernels_for<T>();
   const kernels::Panel<T>& out = batch.out;
+  // For few outputs, a horizontal sum for each costs less than transposing the rows.
+  const bool in_place =
+      batch.rows.col_stride == 1 && batch.prefetch && out.lanes >= 8 && features_ * sizeof(T) >= 64;
+  if (in_place && outputs_ > 0 &&
+      outputs_ <= std::min<Index>(features_ * sizeof(T) / 32, kMostInPlace)) {
+    return kernel.project_rows(
+        {source_of(batch.rows), origin, weights, stride, bias, out, batch.prefetch});
+  }
   kernel.fill(out, bias);
   for (Index first = 0; first < features_; first += kChunk) {
     const Index depth = std::min(kChunk, features_ - first);

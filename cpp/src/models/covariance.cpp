@@ -8,7 +8,7 @@ namespace dafast::detail {
 namespace {
 
 /// A spread of up to this many roundings is no spread: a sum of shares that should be 1, say.
-constexpr double kRoundingsOfNoise = 2;
+constexpr double kRoundingsOfNoise = 4;
 
 Vector hypot(const Vector& a, const Vector& b) {
   const Vector plain = (a.square() + b.square()).sqrt();
@@ -16,12 +16,10 @@ Vector hypot(const Vector& a, const Vector& b) {
 }
 
 /// The root of the mean variance in the caller's units, expressed in each column's own unit.
-Vector identity_target(const Covariance& covariance) {
-  const Vector& units = covariance.statistics->units;
-  const double largest = (covariance.deviations > 0).select(units, 0.0).maxCoeff();
+Vector identity_target(const Vector& deviations, const Vector& units) {
+  const double largest = (deviations > 0).select(units, 0.0).maxCoeff();
   if (largest == 0) return Vector::Zero(units.size());
-  const Vector relative =
-      (covariance.deviations > 0).select(covariance.deviations * (units / largest), 0.0);
+  const Vector relative = (deviations > 0).select(deviations * (units / largest), 0.0);
   return std::sqrt(relative.square().mean()) * (largest / units);
 }
 
@@ -58,12 +56,29 @@ Vector Covariance::spreads() const {
 }
 
 Matrix Covariance::matrix() const {
-  Matrix whole = sum.lower();
-  symmetrize(whole);
+  Matrix whole = sum.whole();
   const Vector& units = statistics->units;
   whole = scale_rows(scale_columns(std::move(whole), keep * units), units);
   whole.diagonal() += (ridge() * units).square().matrix().transpose();
   return whole;
+}
+
+Matrix Covariance::times(const Matrix& directions) const {
+  const Vector& units = statistics->units;
+  const Matrix own = scale_columns(directions, units);
+  const Matrix ridged = scale_columns(scale_columns(own, ridge()), ridge());
+  return scale_columns(keep * sum.times(own) + ridged, units);
+}
+
+Matrix Covariance::project_sum(const Matrix& directions, const Revisit& revisit) const {
+  if (sum.is_root() || !revisit) return sum.project(directions);
+  const Statistics& s = *statistics;
+  const Array measured =
+      revisit({SecondPass::Kind::projected_scatter, to_array(scale_columns(s.means, s.units)),
+               to_array(scale_columns(directions, s.units.inverse())), to_std(weights)});
+  require(measured.rows == directions.rows() && measured.cols == measured.rows,
+          "the second pass returned the wrong shape");
+  return as_matrix(measured);
 }
 
 const Matrix& RowGramCache::get(const Covariance& covariance, const Vector& scale) {
@@ -133,7 +148,8 @@ Covariance pooled_covariance(const Statistics& statistics, const LinearOptions& 
     const bool identity =
         shrinkage.rule == Shrinkage::Rule::fixed && shrinkage.target == Shrinkage::Target::identity;
     if (covariance.amount > 0)
-      covariance.target = identity ? identity_target(covariance) : covariance.real_deviations();
+      covariance.target = identity ? identity_target(covariance.deviations, statistics.units)
+                                   : covariance.real_deviations();
     return covariance;
   }
   const Vector pooled =
@@ -172,7 +188,9 @@ Covariance ClassCovariances::of(Index label, double shrinkage) const {
     const Vector own = covariance.real_deviations();
     covariance.target = (own > 0).select(own, fallback_);
   } else if (shrinkage > 0) {
-    covariance.target = identity_target(covariance);
+    const bool varies = (covariance.real_deviations() > 0).any();
+    covariance.target =
+        identity_target(varies ? covariance.deviations : fallback_, statistics_.units);
   }
   if (const double reg = options_.reg_param; reg > 0) {
     covariance.target =

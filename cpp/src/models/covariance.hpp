@@ -34,6 +34,10 @@ struct Covariance {
   Vector spreads() const;
   /// The whole matrix, in the caller's units.
   Matrix matrix() const;
+  /// `directions` times that matrix, which wide data never forms.
+  Matrix times(const Matrix& directions) const;
+  /// P S P', measured from the rows if `revisit` is given.
+  Matrix project_sum(const Matrix& directions, const Revisit& revisit) const;
 };
 
 /// Remembers the last Gram matrix of wide data, which does not depend on the amount of shrinkage.
@@ -62,6 +66,11 @@ Vector between_spreads(const Statistics& statistics);
 Covariance pooled_covariance(const Statistics& statistics, const LinearOptions& options,
                              const Vector& priors, const Vector& amounts);
 
+/// Full pooling is LDA, with its default `tol`. Any less keeps all that QDA would.
+inline double pooled_tol(const QuadraticOptions& options) {
+  return options.pooling == 1 ? LinearOptions{}.tol : 0;
+}
+
 /// The covariances of QDA and RDA.
 class ClassCovariances {
  public:
@@ -73,7 +82,7 @@ class ClassCovariances {
  private:
   const Statistics& statistics_;
   const QuadraticOptions& options_;
-  Vector fallback_;  // A diagonal target's spread for a column that is flat in one class.
+  Vector fallback_;  // The target's spread where a class has none of its own.
 };
 
 /// The covariance of one class alone, over its count.

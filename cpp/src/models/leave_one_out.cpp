@@ -29,8 +29,10 @@ struct Coordinates {
 class Downdates {
  public:
   /// `columns` exceeds the data's own if it was rotated into the span of its rows.
-  Downdates(const Dataset& data, const QuadraticOptions& options, double tol, Index columns)
+  Downdates(const Dataset& data, const QuadraticOptions& options, bool linear, double tol,
+            Index columns)
       : data_(data),
+        linear_(linear),
         options_(options),
         s_(summarize(data, {options.pooling < 1})),
         tol_(tol),
@@ -76,7 +78,7 @@ class Downdates {
     Whitening whitening(std::move(covariance), Whitening::Space::features, tol_, revisit, cache);
     const InverseRoot& root = whitening.root();
     // Only an exact, shared null space stays the same without a row.
-    const bool clean_cut = options_.pooling > 0 && root.largest_dropped < 1e-5 * tol_ * tol_;
+    const bool clean_cut = linear_ && root.largest_dropped < 1e-5 * tol_ * tol_;
     if (whitening.rank() < s_.features() &&
         (!clean_cut || whitening.rank() == 0 || whitening.add_separators() > 0))
       return {};
@@ -152,25 +154,26 @@ class Downdates {
     const auto gap_to = [&](Index j) {
       return z * (j == k ? stretch : 1) + (means.row(k) - means.row(j)).array();
     };
+    double log_determinant = coordinates.log_determinant + std::log(remaining);
+    if (has_ridge() && !linear_)
+      log_determinant += (columns_ - z.size()) * std::log(ridge) - inverse.log().sum();
     if (label >= 0) {
-      double log_determinant = coordinates.log_determinant + std::log(remaining);
-      if (has_ridge())
-        log_determinant += (columns_ - z.size()) * std::log(ridge) - inverse.log().sum();
       scores_(row, label) =
           std::log(prior(label)) - (distance(gap_to(label)) + log_determinant) / 2;
       return true;
     }
-    // LDA's scores are relative to the centre of the class means.
     Vector centre_gap = Vector::Zero(z.size());
     for (Index j = 0; j < data_.n_classes; ++j) {
       scores_(row, j) = std::log(prior(j)) - distance(gap_to(j)) / 2;
       centre_gap += prior(j) * gap_to(j);
     }
-    scores_.row(row).array() += distance(centre_gap) / 2;
+    // LDA's scores are relative to the centre of the class means.
+    scores_.row(row).array() += (linear_ ? distance(centre_gap) : -log_determinant) / 2;
     return true;
   }
 
   const Dataset& data_;
+  bool linear_;
   const QuadraticOptions& options_;
   const Statistics s_;
   double tol_;
@@ -187,7 +190,8 @@ LeaveOneOut refit_all(const Dataset& data) {
   return result;
 }
 
-LeaveOneOut run(Dataset data, const QuadraticOptions& options, double tol, bool has_shortcut) {
+LeaveOneOut run(Dataset data, const QuadraticOptions& options, bool linear, double tol,
+                bool has_shortcut) {
   const Census census(data);
   const Shrinkage& shrinkage = options.shrinkage;
   check_shrinkage(shrinkage);
@@ -210,7 +214,7 @@ LeaveOneOut run(Dataset data, const QuadraticOptions& options, double tol, bool 
     rotated = product_transposed(rotated, right_singular(rotated, 1e-13).vectors);
     data.X = view(rotated);
   }
-  std::optional<LeaveOneOut> result = Downdates(data, options, tol, columns).run();
+  std::optional<LeaveOneOut> result = Downdates(data, options, linear, tol, columns).run();
   return result ? *std::move(result) : refit_all(data);
 }
 
@@ -221,7 +225,7 @@ LeaveOneOut leave_one_out(const Dataset& data, const LinearOptions& options,
   const Scope scope(execution);
   const bool has_shortcut = options.n_predict_components == 0 && !options.needs_class_scatter() &&
                             options.n_components <= std::min(data.X.cols, data.n_classes - 1);
-  return run(data, {1, options.shrinkage, 0, options.priors, options.unbiased}, options.tol,
+  return run(data, {1, options.shrinkage, 0, options.priors, options.unbiased}, true, options.tol,
              has_shortcut);
 }
 
@@ -231,7 +235,7 @@ LeaveOneOut leave_one_out(const Dataset& data, const QuadraticOptions& options,
   const bool in_range = options.pooling >= 0 && options.pooling <= 1 && options.reg_param >= 0 &&
                         options.reg_param <= 1;
   require(in_range, "pooling and reg_param must lie in [0, 1]");
-  return run(data, options, options.pooling > 0 ? LinearOptions{}.tol : 0, true);
+  return run(data, options, false, pooled_tol(options), true);
 }
 
 }  // namespace dafast

@@ -16,9 +16,12 @@ const LinearState& state_of(const LinearModel& model) {
   return static_cast<const LinearState&>(*model.state());
 }
 
-/// The least-squares map from centroids to centred class means. Fisher's equation Sb a = J Sw a
-/// makes that Sw a for each axis a.
-Matrix loadings_of(const LinearState& model) {
+Covariance covariance_of(const LinearState& model) {
+  return pooled_covariance(*model.statistics, model.options, model.priors, model.shrinkage);
+}
+
+/// The least-squares map from the centroids to the centred class means.
+Matrix from_scores(const LinearState& model) {
   const Statistics& s = *model.statistics;
   const Vector scale = inverse_or_zero(model.eigenvalues.sqrt());
   const Matrix centroids = scale_columns(scale_rows(model.centroids, model.priors.sqrt()), scale);
@@ -86,14 +89,12 @@ std::vector<Index> LinearModel::constant_columns() const {
 
 Array LinearModel::covariance(const Execution& execution) const {
   const Scope scope(execution);
-  const LinearState& model = state_of(*this);
-  return to_array(
-      pooled_covariance(*model.statistics, model.options, model.priors, model.shrinkage).matrix());
+  return to_array(covariance_of(state_of(*this)).matrix());
 }
 
 Array LinearModel::loadings(const Execution& execution) const {
   const Scope scope(execution);
-  return to_array(loadings_of(state_of(*this)));
+  return to_array(covariance_of(state_of(*this)).times(read_matrix(axes())));
 }
 
 void LinearModel::inverse_transform(const Input& scores, const Output& out,
@@ -101,7 +102,7 @@ void LinearModel::inverse_transform(const Input& scores, const Output& out,
   const Scope scope(execution);
   const LinearState& model = state_of(*this);
   const Index axes = n_components();
-  const AffineMap inverse(loadings_of(model).topRows(axes).transpose(), n_features(),
+  const AffineMap inverse(from_scores(model).topRows(axes).transpose(), n_features(),
                           model.axes->bias().head(axes), model.origin,
                           Vector::Constant(axes, kInfinity));
   score_rows(inverse, scores, Result::values, out, execution);

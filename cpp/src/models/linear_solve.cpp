@@ -27,6 +27,17 @@ void check(const Statistics& s, const LinearOptions& options) {
           "per_class=True");
 }
 
+/// How many axes the class means differ along by more than their own rounding in float64.
+Index real_axes(const Spectrum& between, const Whitening& whitening) {
+  const Statistics& s = *whitening.covariance().statistics;
+  const Vector noise = (kEpsilon / s.precision * whitening.covariance().rounding *
+                        inverse_or_zero(whitening.spreads()))
+                           .square();
+  if (between.count_above(noise.mean()) == between.values.size()) return between.values.size();
+  // A column whose means are all equal adds no noise, however large it is.
+  return between.count_above((between_spreads(s) > 0).select(noise, 0.0).mean());
+}
+
 /// Turns each axis so that the first class whose centroid is not zero lies on its negative side.
 void fix_signs(Matrix& directions, Matrix& centroids) {
   Vector signs = Vector::Zero(centroids.cols()), largest = signs;
@@ -77,11 +88,8 @@ std::shared_ptr<LinearState> solve(std::shared_ptr<const Statistics> statistics,
   whitened_means.array().rowwise() -= centre;
 
   Spectrum between = right_singular(scale_rows(whitened_means, priors.sqrt()), kWeakestAxis);
-  const double mean_rounding =
-      (whitening.covariance().rounding * inverse_or_zero(whitening.spreads())).square().mean() *
-      kEpsilon / s.precision;
   between.truncate(
-      std::min({between.count_above(mean_rounding), s.features(), (priors > 0).count() - 1}));
+      std::min({real_axes(between, whitening), s.features(), (priors > 0).count() - 1}));
   model->centroids = product_transposed(whitened_means, between.vectors);
   fix_signs(between.vectors, model->centroids);
   const double count = s.counts.sum();

@@ -70,9 +70,9 @@ class QuadraticSolver {
     gaussian.scale = s_.units.inverse();
     gaussian.weights.resize(0, s_.features());
     if (s_.counts[k] == 0) return true;
-    Covariance covariance = covariances_.of(k, model_.shrinkage[k]);
-    if (pooled_) return solve_in_pooled_space(k, covariance), false;
+    if (pooled_) return solve_in_pooled_space(k), false;
 
+    Covariance covariance = covariances_.of(k, model_.shrinkage[k]);
     const Whitening::Space space = choose_space(k, covariance);
     RowGramCache cache;
     const Whitening whitening(std::move(covariance), space, 0, revisit_, cache);
@@ -128,18 +128,22 @@ class QuadraticSolver {
     Covariance covariance(s_, pooling_weights(s_, options_.unbiased));
     const Whitening::Space space = Whitening::best_space(covariance);
     RowGramCache cache;
-    Whitening whitening(std::move(covariance), space, LinearOptions{}.tol, revisit_, cache);
+    Whitening whitening(std::move(covariance), space, pooled_tol(options_), revisit_, cache);
     if (whitening.rank() == s_.features()) return;
     if (whitening.trusts_separators()) whitening.add_separators();
     pooled_ = whitening.matrix();
-    pooled_log_determinant_ = whitening.log_determinant();
+    // Rows of the map that stand for no direction would each add log(pooling) to a determinant.
+    const Index idle = pooled_->rows() - whitening.rank() - whitening.separators();
+    pooled_log_determinant_ = whitening.log_determinant() - idle * std::log(options_.pooling);
+    pooled_needs_rows_ = !whitening.one_pass_suffices();
   }
 
-  void solve_in_pooled_space(Index k, const Covariance& covariance) {
-    const double pooled_weight = options_.pooling * pooling_weights(s_, options_.unbiased)[k];
-    ScatterSum own(s_.features());
-    own.add(std::max(covariance.weights[k] - pooled_weight, 0.0), s_.scatters[k]);
-    Triangle factor(own.project(*pooled_));
+  void solve_in_pooled_space(Index k) {
+    const double divisor = s_.counts[k] - options_.unbiased;
+    Vector weights = Vector::Zero(s_.classes());
+    if (divisor > 0) weights[k] = (1 - options_.pooling) / divisor;
+    Triangle factor(
+        Covariance(s_, weights).project_sum(*pooled_, pooled_needs_rows_ ? revisit_ : Revisit()));
     factor.add_to_diagonal(options_.pooling);
     if (!factor.factor()) fail_singular(k, "Pooling is too small to make up for that");
     model_.gaussians[k].weights = product(factor.inverse_factor(), *pooled_);
@@ -153,6 +157,7 @@ class QuadraticSolver {
   ClassCovariances covariances_;
   std::optional<Matrix> pooled_;
   double pooled_log_determinant_ = 0;
+  bool pooled_needs_rows_ = false;
 };
 
 /// Thrown in place of a second pass, which must come from the calling thread.

@@ -14,7 +14,7 @@ constexpr double kDoubleSuffices = 1e-6, kSingleSuffices = 3e-3;
 constexpr double kEstimateMargin = 20;
 /// Relative to the largest eigenvalue: what rounding leaves of a zero one, in the squared matrix
 /// and after measuring again; and where the squared matrix alone puts posteriors 1e-4 off.
-constexpr double kSquaredNoise = 16 * kEpsilon, kMeasuredNoise = 1e-28,
+constexpr double kSquaredNoise = 16 * kEpsilon, kMeasuredNoise = 1e-24,
                  kOnePassSuffices = 2e4 * kEpsilon;
 
 Matrix side_by_side(Matrix left, const Matrix& right) {
@@ -76,7 +76,7 @@ void Whitening::factor_features(double tol, const Revisit& revisit) {
   lower.diagonal() += added.matrix().transpose();
   const bool measurable = revisit || c.sum.is_root();
   const Remeasure remeasure = [&](const Matrix& directions) -> Matrix {
-    Matrix projected = measure_again(scale_columns(directions, scatter_scale), revisit);
+    Matrix projected = c.project_sum(scale_columns(directions, scatter_scale), revisit);
     if (ridge_) projected += product_transposed(scale_columns(directions, added), directions);
     return projected;
   };
@@ -90,21 +90,13 @@ void Whitening::factor_features(double tol, const Revisit& revisit) {
   root_ = InverseRoot(
       spectrum,
       floors.max(std::max(tol * tol, largest * (measurable ? kMeasuredNoise : kSquaredNoise))));
+  // Rounding still couples the strong directions with the very weak, which one more pass undoes.
+  if (measurable && root_.smallest < kOnePassSuffices * largest)
+    root_.polish(remeasure(root_.matrix()));
   if (!measurable && root_.smallest < kOnePassSuffices * largest) {
     fail<RowsNeeded>("the covariance has condition number ", largest / root_.smallest,
                      ", too large for one pass over the rows; use fit, or regularize the model");
   }
-}
-
-Matrix Whitening::measure_again(const Matrix& directions, const Revisit& revisit) const {
-  if (covariance_.sum.is_root()) return covariance_.sum.project(directions);
-  const Statistics& s = *covariance_.statistics;
-  const Array sum = revisit(
-      {SecondPass::Kind::projected_scatter, to_array(scale_columns(s.means, s.units)),
-       to_array(scale_columns(directions, s.units.inverse())), to_std(covariance_.weights)});
-  require(sum.rows == directions.rows() && sum.cols == sum.rows,
-          "the second pass returned the wrong shape");
-  return as_matrix(sum);
 }
 
 void Whitening::factor_rows(double tol, RowGramCache& cache) {
@@ -127,8 +119,24 @@ void Whitening::factor_rows(double tol, RowGramCache& cache) {
   };
   const Spectrum spectrum = graded_eigen(gram, remeasure, std::max(floor / 2, kMeasuredNoise));
   // Below this, Z x no longer resolves a direction.
-  const double resolved = ridge_ ? 0 : 1e4 * kMeasuredNoise * spectrum.values[0];
+  const double resolved = ridge_ ? 0 : kMeasuredNoise * spectrum.values[0];
   root_ = InverseRoot(spectrum, Vector::Constant(rows, std::max(floor, resolved)));
+  if (!ridge_ && root_.smallest < kDoubleSuffices * typical) factor_in_row_basis();
+}
+
+/// G^-1 divides rounding by the square of the smallest singular value. In an orthonormal basis of
+/// the kept directions, strong ones first, the covariance is nearly diagonal and loses nothing.
+void Whitening::factor_in_row_basis() {
+  const auto factor_gram = [](const Matrix& columns) {
+    Triangle factor(gram(view(columns)));
+    if (!factor.factor()) fail<SingularMatrix>("the rows are dependent to rounding; raise tol");
+    return factor;
+  };
+  const Matrix directions = combine(root_.matrix()).transpose();
+  row_basis_ = factor_gram(directions).solve_lower(directions).transpose();
+  const double largest_dropped = root_.largest_dropped;
+  root_ = InverseRoot(factor_gram(correlate(row_basis_).transpose()), root_.smallest);
+  root_.largest_dropped = largest_dropped;
 }
 
 Matrix Whitening::correlate(const Matrix& standardized) const {
@@ -144,6 +152,8 @@ Matrix Whitening::apply(const Matrix& x) const {
   Matrix whitened = scale_columns(x, scale_);
   if (space_ == Space::features) {
     whitened = root_.apply(std::move(whitened));
+  } else if (row_basis_.size() > 0) {
+    whitened = root_.apply(product_transposed(whitened, row_basis_));
   } else {
     Matrix mixes = root_.solve(correlate(whitened));
     whitened = ridge_ ? side_by_side(mixes, whitened - combine(mixes)) : std::move(mixes);
@@ -156,8 +166,9 @@ Matrix Whitening::apply(const Matrix& x) const {
 Matrix Whitening::apply_transposed(const Matrix& whitened) const {
   const Index extra = separators_.rows();
   Matrix x;
-  if (space_ == Space::features) {
+  if (space_ == Space::features || row_basis_.size() > 0) {
     x = root_.apply_transposed(whitened.leftCols(whitened.cols() - extra));
+    if (space_ == Space::rows) x = product(x, row_basis_);
   } else {
     const Index rows = covariance_.sum.root_rows();
     Matrix mixes = whitened.leftCols(rows);
@@ -178,6 +189,8 @@ Matrix Whitening::matrix() const {
 Index Whitening::rank() const {
   return ridge_ && space_ == Space::rows ? (scale_ > 0).count() : root_.rank;
 }
+
+bool Whitening::one_pass_suffices() const { return root_.smallest >= kDoubleSuffices; }
 
 double Whitening::log_determinant() const {
   const Vector logs = covariance_.statistics->units.log() - scale_.log();
@@ -202,6 +215,8 @@ bool Whitening::trusts_separators() const {
 }
 
 Matrix Whitening::dropped_part(Matrix standardized) const {
+  if (row_basis_.size() > 0)
+    return standardized - product(product_transposed(standardized, row_basis_), row_basis_);
   if (space_ == Space::rows && !ridge_)
     return standardized - combine(root_.solve(correlate(standardized)));
   if (space_ == Space::rows || root_.is_triangular())

@@ -25,6 +25,7 @@ class Whitening {
 
   /// Adds the dropped directions along which the class means differ, and returns their number.
   Index add_separators();
+  Index separators() const { return separators_.rows(); }
   /// Whether such directions are a property of the data, and not of having too few rows.
   bool trusts_separators() const;
 
@@ -39,6 +40,8 @@ class Whitening {
   /// What standardizes the columns for `root`; zero for those left out.
   const Vector& scale() const { return scale_; }
   Index rank() const;
+  /// Whether the squared matrix alone resolves every direction that is kept.
+  bool one_pass_suffices() const;
   double log_determinant() const;
   Indices collinear_columns() const;
   /// In row space, Z x for standardized x, and its transpose.
@@ -49,7 +52,7 @@ class Whitening {
   void factor_features(double tol, const Revisit& revisit);
   void factor_rows(double tol, RowGramCache& cache);
   bool try_cholesky(Triangle matrix, double needed);
-  Matrix measure_again(const Matrix& directions, const Revisit& revisit) const;
+  void factor_in_row_basis();
   Matrix dropped_part(Matrix standardized) const;
 
   Covariance covariance_;
@@ -57,6 +60,7 @@ class Whitening {
   bool ridge_;
   Vector spreads_, scale_;
   InverseRoot root_;
+  Matrix row_basis_;  // Ill-conditioned wide data only: the coordinates that `root_` works in.
   Matrix separators_;
 };
 

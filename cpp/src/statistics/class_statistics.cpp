@@ -20,14 +20,15 @@ Statistics& own(std::shared_ptr<const Statistics>& state) {
 /// having changed nothing, for any row that needs the pass's checks.
 bool add_single_row(std::shared_ptr<const Statistics>& state, const Dataset& batch) {
   if (batch.X.rows != 1 || batch.X.is_sparse() || !batch.X.data || batch.labels.size != 1 ||
-      !batch.weights.empty())
+      batch.weights.size > 1)
     return false;
+  const double weight = batch.weights.empty() ? 1 : batch.weights[0];
   const Index k = batch.labels[0], features = state->features();
   if (k < 0 || k >= batch.n_classes || batch.n_classes != state->classes() ||
       batch.X.cols != features)
     return false;
-  if (state->counts[k] < 1 || Index(state->fingerprints.size()) < state->fingerprints_wanted() ||
-      (state->units != 1).any())
+  if (!(weight > 1e-100 && weight <= state->counts[k]) ||
+      Index(state->fingerprints.size()) < state->fingerprints_wanted() || (state->units != 1).any())
     return false;
   Vector gap(features);
   if (!read_rows(batch.X, gap.data(), features)) return false;
@@ -37,11 +38,11 @@ bool add_single_row(std::shared_ptr<const Statistics>& state, const Dataset& bat
   Statistics& s = own(state);
   const double count = s.counts[k];
   gap = ((gap - s.means.row(k).array()) - s.corrections.row(k).array()) *
-        std::sqrt(count / (count + 1));
+        std::sqrt(count / (count + weight) * weight);
   s.scatters[s.group_of(k)].add_row(gap);
-  s.move_mean(k, gap *= 1 / std::sqrt(count * (count + 1)));
-  s.counts[k] += 1;
-  s.observations += 1;
+  s.move_mean(k, gap *= std::sqrt(weight / count / (count + weight)));
+  s.counts[k] += weight;
+  s.observations += std::max(weight, 1.0);
   s.precision = std::max(s.precision, precision_of(batch.X));
   return true;
 }
@@ -144,10 +145,8 @@ Array ClassStatistics::means() const {
 
 Array ClassStatistics::within_scatter(const Execution& execution) const {
   const Scope scope(execution);
-  if (n_classes() == 0) return in_plain_units(zeros(n_features(), n_features()), state_->units);
-  Matrix sum = state_->within().lower();
-  symmetrize(sum);
-  return in_plain_units(std::move(sum), state_->units);
+
+  return in_plain_units(state_->within().whole(), state_->units);
 }
 
 Array ClassStatistics::between_scatter(const Execution& execution) const {

@@ -151,11 +151,19 @@ Matrix ScatterSum::lower() const {
   return sum;
 }
 
+Matrix ScatterSum::whole() const {
+  Matrix sum = lower();
+  symmetrize(sum);
+  return sum;
+}
+
+Matrix ScatterSum::times(const Matrix& directions) const {
+  return is_root_ ? combine(correlate(directions)) : product(directions, whole());
+}
+
 Matrix ScatterSum::project(const Matrix& directions) const {
   if (is_root_) return gram(transposed(view(correlate(directions))));
-  Matrix whole = lower();
-  symmetrize(whole);
-  return product_transposed(product(directions, whole), directions);
+  return product_transposed(times(directions), directions);
 }
 
 /// Calls use(column, block) with Z's columns [first, last), a cache-sized block at a time.

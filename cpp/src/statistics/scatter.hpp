@@ -48,6 +48,9 @@ class ScatterSum {
   Vector diagonal() const;
   /// The lower triangle of S.
   Matrix lower() const;
+  Matrix whole() const;
+  /// P S
+  Matrix times(const Matrix& directions) const;
   /// P S P', whole.
   Matrix project(const Matrix& directions) const;
 

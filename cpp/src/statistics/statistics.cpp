@@ -102,7 +102,8 @@ void Statistics::merge(const Statistics& other) {
 
 ScatterSum Statistics::within(const Vector& weights) const {
   ScatterSum sum(features());
-  for (std::size_t k = 0; k < scatters.size(); ++k) sum.add(weights[k], scatters[k]);
+  for (Index k = 0; k < std::min<Index>(scatters.size(), classes()); ++k)
+    sum.add(weights[k], scatters[k]);
   return sum;
 }
 

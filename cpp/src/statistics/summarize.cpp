@@ -140,6 +140,13 @@ class Summary {
     ClassOrder<Index> order;
     order.sort(data_.labels.data, data_.X.rows, classes_,
                [&](Index i) { return slots_[data_.labels[i]] < 0 && weight_of(data_, i) > 0; });
+    // The others are measured from a class's first row, which must therefore count.
+    for (const Index k : small) {
+      const auto first = order.rows.begin() + order.starts[k], last = first + order.of(k).size;
+      std::iter_swap(first, std::max_element(first, last, [&](Index a, Index b) {
+                       return weight_of(data_, a) < weight_of(data_, b);
+                     }));
+    }
     std::vector<std::shared_ptr<const RootRows>> roots(small.size());
     parallel_for(small.size(), 4 * kElementWork * elements,
                  [&](Index i) { roots[i] = take_root(small[i], order.of(small[i])); });
@@ -241,7 +248,7 @@ Census::Census(const Dataset& data) {
   // Neighbouring rows go to separate tallies, or each would wait for the last to be stored.
   constexpr Index kRows = 0, kWeight = 4, kExtra = 5;
   const Matrix tallies = parallel_sum(
-      n, classes, 6, 4 * kElementWork * n, [&](Index first, Index last, Matrix& tally) {
+      n, classes, 6, 10 * kElementWork * n, [&](Index first, Index last, Matrix& tally) {
         const std::int32_t* labels = data.labels.data;
         for (Index i = first; i < last; ++i) {
           if (labels[i] < 0 || labels[i] >= classes)
