@@ -15,5 +15,5 @@ endif()
 
 add_executable(caller caller.cpp)
 target_include_directories(caller SYSTEM PRIVATE ${CALLER_EIGEN_DIR})
-target_compile_options(caller PRIVATE -march=native -Wall -Wextra -Wpedantic -Werror)
+target_compile_options(caller PRIVATE -march=native -Wall -Wextra -Wpedantic)
 target_link_libraries(caller PRIVATE dafast::dafast)
