@@ -80,10 +80,22 @@ py::object rank_integers(const py::array& keys, const std::vector<Index>& rows,
   const auto values = keys.unchecked<std::int64_t, 1>();
   std::vector<std::int64_t> classes;
   for (const Index row : rows) classes.push_back(values(row));
-  std::sort(classes.begin(), classes.end());
-  for (const Index row : rows)
-    ranks.push_back(std::lower_bound(classes.begin(), classes.end(), values(row)) -
-                    classes.begin());
+  ranks.resize(rows.size());
+  const auto [low, high] = std::minmax_element(classes.begin(), classes.end());
+  const std::int64_t lowest = rows.empty() ? 0 : *low;
+  const std::uint64_t range = rows.empty() ? 0 : std::uint64_t(*high) - std::uint64_t(lowest);
+  std::vector<std::int32_t> order(rows.size());
+  if (range < 4 * rows.size()) {  // Nearly consecutive labels sort by their own value.
+    order.assign(range + 1, -1);
+    for (std::size_t i = 0; i < rows.size(); ++i) order[classes[i] - lowest] = i;
+    order.erase(std::remove(order.begin(), order.end(), -1), order.end());
+  } else {
+    std::iota(order.begin(), order.end(), 0);
+    std::sort(order.begin(), order.end(),
+              [&](Index a, Index b) { return classes[a] < classes[b]; });
+  }
+  for (std::size_t i = 0; i < order.size(); ++i)
+    ranks[order[i]] = i, classes[i] = values(rows[order[i]]);
   return to_numpy(classes);
 }
 
@@ -135,10 +147,28 @@ py::tuple encode_keys(const py::array& keys, const py::object& rank) {
   return py::make_tuple(classes, result);
 }
 
+/// Numbers Python objects by their values, so that equal texts at different addresses get one key.
+py::array number_objects(const py::array& objects) {
+  const auto* data = static_cast<const char*>(objects.data());
+  py::array_t<std::int32_t> numbers(objects.shape(0));
+  std::int32_t* out = numbers.mutable_data();
+  py::dict known;
+  py::int_ next(0);
+  for (Index i = 0; i < objects.shape(0); ++i) {
+    PyObject* object = *reinterpret_cast<PyObject* const*>(data + i * objects.strides(0));
+    PyObject* number = PyDict_SetDefault(known.ptr(), object ? object : Py_None, next.ptr());
+    if (!number) throw py::error_already_set();
+    out[i] = static_cast<std::int32_t>(PyLong_AsLong(number));
+    if (number == next.ptr()) next = known.size();
+  }
+  return numbers;
+}
+
 py::tuple encode(const py::array& keys, const py::object& rank) {
   if (keys.ndim() != 1 || (rank.is_none() && !py::isinstance<py::array_t<std::int64_t>>(keys))) {
     throw py::type_error("expected a 1-D array, of int64 unless rank is given");
   }
+  if (keys.dtype().kind() == 'O') return encode(number_objects(keys), rank);
   switch (keys.itemsize()) {
     case 1: return encode_keys<1>(keys, rank);
     case 4: return encode_keys<4>(keys, rank);

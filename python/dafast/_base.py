@@ -5,7 +5,7 @@ import os
 import warnings
 from collections.abc import Callable
 from functools import cached_property
-from typing import Any, Generic, Self, TypeVar
+from typing import Any, ClassVar, Generic, Self, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -26,6 +26,10 @@ T = TypeVar("T")
 
 # The methods of a core model, as its `apply` numbers them.
 TRANSFORM, PREDICT, PREDICT_PROBA, PREDICT_LOG_PROBA, DECISION_FUNCTION = range(5)
+
+
+_CHECKED_SETTINGS: dict[tuple[Any, ...], Any] = {}
+_MOST_SETTINGS = 4096
 
 
 class fitted(Generic[T]):
@@ -67,6 +71,22 @@ class Discriminant(ClassifierMixin, BaseEstimator):
     _names: list[str] | None = None
     _cache: dict[str, Any]
     _dtype: Any
+    #: Returns the values of all the parameters, sooner than ``get_params``.
+    _parameter_values: ClassVar[Callable[[Any], tuple[Any, ...]]]
+
+    def _once_per_setting(self, check: Callable[[], T]) -> T:
+        """Checking the parameters takes longer than fitting iris, so remember the outcome."""
+        values = type(self)._parameter_values(self)
+        key = (type(self), values, *map(type, values))
+        try:
+            return _CHECKED_SETTINGS[key]
+        except (KeyError, TypeError):
+            outcome = check()
+        if all(value is None or isinstance(value, str | int | float) for value in values):
+            if len(_CHECKED_SETTINGS) >= _MOST_SETTINGS:
+                _CHECKED_SETTINGS.clear()
+            _CHECKED_SETTINGS[key] = outcome
+        return outcome
 
     @cached_property
     def _model(self) -> Any:
@@ -170,6 +190,7 @@ class Discriminant(ClassifierMixin, BaseEstimator):
     def _checked_rows(self, X: Any, *, allow_empty: bool = False) -> Rows:
         rows = as_rows(X, allow_empty=allow_empty)
         if rows.shape[1] != self.n_features_in_:
+            _core.check_finite(rows)  # scikit-learn's checks expect this complaint first.
             raise ValueError(
                 f"X has {rows.shape[1]} features, but {type(self).__name__} is expecting "
                 f"{self.n_features_in_} features as input."

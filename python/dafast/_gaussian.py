@@ -3,7 +3,7 @@
 import copy
 from collections.abc import Callable
 from numbers import Real
-from typing import Any, ClassVar, Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -26,10 +26,6 @@ COMMON_CONSTRAINTS = {
     "unbiased": ["boolean"],
     "shrinkage_target": [StrOptions(set(TARGETS))],
 }
-
-# Checking the parameters takes longer than fitting iris, so each combination is checked once.
-_CHECKED_OPTIONS: dict[tuple[Any, ...], Any] = {}
-_MOST_CHECKED = 4096
 
 
 def core_shrinkage(shrinkage: float | str | None, target: str) -> Any:
@@ -70,8 +66,6 @@ class Gaussian(Discriminant):
     priors: ArrayLike | None
     shrinkage: float | str | None
     covariance_estimator: Any = None
-    #: Returns the values of the parameters that `_make_options` reads, or that need checking.
-    _parameter_values: ClassVar[Callable[[Any], tuple[Any, ...]]]
     #: What `partial_fit` adds to. After `fit`, the model holds the statistics instead.
     _stream: ClassStatistics | None = None
 
@@ -79,18 +73,7 @@ class Gaussian(Discriminant):
         raise NotImplementedError
 
     def _options(self) -> Any:
-        if self.priors is not None or self.covariance_estimator is not None:
-            return self._check_options()
-        values = type(self)._parameter_values(self)
-        key = (type(self), values, *map(type, values))
-        try:
-            return _CHECKED_OPTIONS[key]
-        except (KeyError, TypeError):
-            options = self._check_options()
-        if len(_CHECKED_OPTIONS) >= _MOST_CHECKED:
-            _CHECKED_OPTIONS.clear()
-        _CHECKED_OPTIONS[key] = options
-        return options
+        return self._once_per_setting(self._check_options)
 
     def _check_options(self) -> Any:
         self._validate_params()

@@ -3,6 +3,7 @@
 import contextlib
 from collections.abc import Callable, Iterator
 from numbers import Integral, Real
+from operator import attrgetter
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -78,6 +79,7 @@ explained_variance_ratio_, centroids_
         "random_state": ["random_state"],
         "verbose": ["verbose"],
     }
+    _parameter_values = attrgetter(*_parameter_constraints)
 
     #: With a callable kernel, the function and the rows that the core's precomputed model needs.
     _custom: tuple[Callable[..., Any], Any] | None = None
@@ -163,7 +165,7 @@ explained_variance_ratio_, centroids_
         return self.transform(X) if scores is None else self._typed(scores)
 
     def _fit(self, X: Any, y: Any, with_scores: bool) -> Array | None:
-        self._validate_params()
+        self._once_per_setting(self._validate_params)
         names, scores = column_names(X), None
         if is_dask(X):
             from ._dask import fit_landmarks

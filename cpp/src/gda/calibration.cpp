@@ -42,7 +42,8 @@ class Loss {
     double beta, value, slope;
   };
 
-  Point at(double beta) const {
+  /// The value, which takes logarithms, is left at zero unless asked for.
+  Point at(double beta, bool with_value = false) const {
     // Without a floor, one class that is never in doubt would blur all the others.
     constexpr double kLeastDoubt = 1e-6;
     const Index classes = gaps_.rows(), rows = gaps_.cols();
@@ -56,8 +57,9 @@ class Loss {
     for (Index k = 0; k < classes; ++k) mean_gap += probabilities(k) * gaps_.row(k).array();
     for (Index i = 0; i < rows; ++i) right[i] = probabilities(labels_[i])[i];
     const Vector wrong = 1 - right + kLeastDoubt;
-    return {beta, -((1 - doubt_) * right.max(1e-300).log() + doubt_ * wrong.log()).sum(),
-            (mean_gap * (1 - doubt_ - doubt_ * right / wrong)).sum()};
+    const double value =
+        with_value ? -((1 - doubt_) * right.max(1e-300).log() + doubt_ * wrong.log()).sum() : 0;
+    return {beta, value, (mean_gap * (1 - doubt_ - doubt_ * right / wrong)).sum()};
   }
 
  private:
@@ -133,15 +135,17 @@ double fit_temperature(Matrix likelihoods, Span<const std::int32_t> labels, cons
   const auto [lowest, highest] = loss.range();
   // The loss may have several minima, so walk the whole range and polish each.
   constexpr double kStep = 4;
-  Loss::Point previous = loss.at(lowest), best = previous;
+  Loss::Point previous = loss.at(lowest, true), best = previous;
+  const auto consider = [&](double beta) {
+    if (const Loss::Point point = loss.at(beta, true); point.value < best.value) best = point;
+  };
   while (previous.beta < highest) {
     const Loss::Point next = loss.at(previous.beta * kStep);
-    const Loss::Point candidate =
-        previous.slope < 0 && next.slope > 0 ? minimize(loss, previous, next) : next;
-    if (candidate.value < best.value) best = candidate;
+    if (previous.slope < 0 && next.slope >= 0) consider(minimize(loss, previous, next).beta);
     previous = next;
     checkpoint();
   }
+  if (previous.slope < 0) consider(previous.beta);
   return 1 / best.beta;
 }
 

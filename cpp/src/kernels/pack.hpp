@@ -74,6 +74,52 @@ T convert_columns(const S* data, const Source source, const T* shift, T* out, In
   return sum(check);
 }
 
+// Masks let a transposition that is narrower than a vector on one side stay in registers.
+
+template <class T, class S>
+T convert_short_columns(const S* data, const Source source, const T* shift, T* out, Index stride) {
+  constexpr int N = kWidth<double>;
+  const Vec<T, N> centre = shift ? load_first_as<T, N>(shift, source.rows) : Vec<T, N>{};
+  Vec<T, N> check{};
+  for (Index next = 0; next < source.cols; next += N) {
+    const Index j = lesser(next, source.cols - N);
+    Vec<T, N> square[N], square_check{};
+    DAFAST_UNROLL
+    for (int k = 0; k < N; ++k)
+      square[k] = load_first_as<T, N>(data + (j + k) * source.col_stride, source.rows) - centre;
+    transpose(square);
+    DAFAST_UNROLL
+    for (int k = 0; k < N - 1; ++k) {
+      if (k < source.rows) store(out + k * stride + j, square[k]), square_check += square[k] * T(0);
+    }
+    check += square_check;
+  }
+  return sum(check);
+}
+
+template <class T, class S>
+T convert_few_columns(const S* data, const Source source, const T* shift, T* out, Index stride) {
+  constexpr int N = kWidth<double>;
+  Vec<T, N> check{};
+  for (Index next = 0; next < source.rows; next += N) {
+    const Index i = lesser(next, source.rows - N);
+    const Vec<T, N> centre = shift ? load<T, N>(shift + i) : Vec<T, N>{};
+    Vec<T, N> square[N], square_check{};
+    DAFAST_UNROLL
+    for (int k = 0; k < N; ++k) {
+      square[k] =
+          k < source.cols ? load_as<T, N>(data + k * source.col_stride + i) - centre : Vec<T, N>{};
+      square_check += square[k] * T(0);
+    }
+    check += square_check;
+    transpose(square);
+    DAFAST_UNROLL
+    for (int k = 0; k < N; ++k)
+      store_first(out + (i + k) * stride, fill_out<T>(square[k]), source.cols);
+  }
+  return sum(check);
+}
+
 template <class S, class T>
 bool convert_from(const Source& source, const T* shift, T* out, Index stride) {
   const auto* data = static_cast<const S*>(source.data);
@@ -81,6 +127,14 @@ bool convert_from(const Source& source, const T* shift, T* out, Index stride) {
     if (source.col_stride == 1) return convert_rows(data, source, shift, out, stride) == 0;
     if (source.row_stride == 1 && source.rows >= kWidth<double>) {
       return convert_columns(data, source, shift, out, stride) == 0;
+    }
+  }
+  if constexpr (kWidth<double> > 2 && std::is_floating_point_v<S>) {
+    if (source.row_stride == 1 && source.rows > 1 && source.cols > 1) {
+      if (source.cols >= kWidth<double>)
+        return convert_short_columns(data, source, shift, out, stride) == 0;
+      if (source.rows >= kWidth<double>)
+        return convert_few_columns(data, source, shift, out, stride) == 0;
     }
   }
   return convert_elements(data, source, shift, out, stride) == 0;

@@ -21,10 +21,7 @@ double project_onto(const T* x, const double* origin, const double* weights, Ind
   };
   Index j = 0;
   for (; j + N <= features; j += N) add(j, load_as<double, N>(x + j));
-  if (j < features) {
-    if constexpr (sizeof(T) == 8) add(j, load_first(x + j, features - j));
-    if constexpr (sizeof(T) == 4) add(j, widen<0>(load_first(x + j, features - j)));
-  }
+  if (j < features) add(j, load_first_as<double, N>(x + j, features - j));
   double check = 0;
   DAFAST_UNROLL
   for (int k = 0; k < kOutputs; ++k) {

@@ -164,6 +164,21 @@ DAFAST_INLINE Vec<double> widen(Vec<float> v) {
 #endif
 }
 
+/// `load_first` of reals, as a vector with as many lanes as one of double.
+template <class T, int N, class S>
+DAFAST_INLINE Vec<T, N> load_first_as(const S* from, Index count) {
+  const Vec<S> v = load_first(from, count);
+  if constexpr (sizeof(S) == 8) return __builtin_convertvector(v, Vec<T, N>);
+  if constexpr (sizeof(S) == 4 && sizeof(T) == 8) return widen<0>(v);
+  if constexpr (sizeof(S) == 4 && sizeof(T) == 4) return half<0>(v);
+}
+
+/// A whole vector that starts with `v`.
+template <class T, class V>
+DAFAST_INLINE Vec<T> fill_out(V v) {
+  return slice<0>(v, std::make_index_sequence<kWidth<T>>{});
+}
+
 /// Exchanges the off-diagonal blocks of `kBlock` lanes between two rows of a square.
 template <int kBlock, class V, std::size_t... I>
 DAFAST_INLINE void exchange(V& a, V& b, std::index_sequence<I...>) {

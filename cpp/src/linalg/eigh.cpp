@@ -16,16 +16,21 @@ Matrix read_symmetric(const Input& input, const char* name) {
   require_memory(48.0 * input.rows * input.rows, "The eigen-decomposition",
                  "Use a smaller matrix.");
   Matrix matrix = read_matrix(input);
-  if (!matrix.allFinite()) check_finite(input, name);
+  check_finite(input, name);
   // Rounding in a product such as X'X leaves far less asymmetry than this.
   const double allowed = std::sqrt(precision_of(input)) * matrix.cwiseAbs().maxCoeff();
-  const Matrix mirror = read_matrix(transposed(view(matrix)));
-  if ((matrix - mirror).cwiseAbs().maxCoeff() > allowed) {
+  constexpr Index kStrip = kPanel<double>;
+  parallel_for(ceil_div(input.rows, kStrip), kElementWork * matrix.size(), [&](Index strip) {
+    const Index first = strip * kStrip, count = std::min(kStrip, input.rows - first);
+    const Matrix mirror =
+        read_matrix(transposed(view(matrix.block(0, first, first + count, count))));
+    const auto gaps = (matrix.block(first, 0, count, first + count) - mirror).cwiseAbs();
+    if (gaps.maxCoeff() <= allowed) return;
     Index row, col;
-    (matrix - mirror).cwiseAbs().maxCoeff(&row, &col);
-    fail(name, " is not symmetric: entry (", row, ", ", col, ") is ", matrix(row, col),
-         " but its mirror is ", mirror(row, col));
-  }
+    gaps.maxCoeff(&row, &col);
+    fail(name, " is not symmetric: entry (", first + row, ", ", col, ") is ",
+         matrix(first + row, col), " but its mirror is ", mirror(row, col));
+  });
   return matrix;
 }
 

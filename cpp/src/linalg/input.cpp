@@ -83,8 +83,14 @@ Matrix read_matrix(const Input& X) {
 Matrix gather_rows(const Input& X, Span<const Index> rows) {
   Matrix matrix = allocate(rows.size, X.cols);
   parallel_ranges(rows.size, 1, kElementWork * matrix.size(), [&](Index first, Index last) {
-    for (Index i = first; i < last; ++i)
+    for (Index i = first; i < last; ++i) {
+      constexpr Index kRowsAhead = 4,
+                      kMostBytes = 512;  // The hardware foresees the rest of a long row.
+      const auto [next, end] = memory_of(row_range(X, rows[std::min(i + kRowsAhead, last - 1)], 1));
+      for (Index byte = 0; byte < std::min<Index>(end - next, kMostBytes); byte += 64)
+        __builtin_prefetch(next + byte);
       read_rows(row_range(X, rows[i], 1), matrix.data() + i * X.cols, X.cols);
+    }
   });
   return matrix;
 }

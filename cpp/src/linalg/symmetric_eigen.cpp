@@ -166,14 +166,20 @@ class Sweeps {
         d[last] - corner / (gap + std::copysign(std::sqrt(gap * gap + corner), gap));
     double x = d[first] - shift, bulge = e[first];
     for (Index i = first; i < last; ++i) {
-      const double square = x * x + bulge * bulge;
-      const double radius = square > 1e-290 ? std::sqrt(square) : std::hypot(x, bulge);
-      const double c = radius > 0 ? x / radius : 1, s = radius > 0 ? bulge / radius : 0;
-      if (i > first) e[i - 1] = radius;
-      const double mix = s * (d[i + 1] - d[i]) + 2 * c * e[i];
-      d[i] += s * mix;
-      d[i + 1] -= s * mix;
-      x = e[i] = c * mix - e[i];
+      double scale = 1, square = x * x + bulge * bulge;
+      if (square < 1e-200) {
+        scale = std::max(std::abs(x), std::abs(bulge));
+        x = scale > 0 ? x / scale : 1, bulge = scale > 0 ? bulge / scale : 0;
+        square = x * x + bulge * bulge;
+      }
+      // Written so that the division and the square root, which set the pace, run side by side.
+      const double inverse = 1 / square, radius = std::sqrt(square);
+      const double c = x * inverse * radius, s = bulge * inverse * radius;
+      if (i > first) e[i - 1] = radius * scale;
+      const double mix = bulge * (d[i + 1] - d[i]) + 2 * x * e[i];
+      d[i] += bulge * mix * inverse;
+      d[i + 1] -= bulge * mix * inverse;
+      x = e[i] = x * mix * inverse - e[i];
       if (i + 1 < last) bulge = s * e[i + 1], e[i + 1] *= c;
       rotations_.push_back({c, s});
     }

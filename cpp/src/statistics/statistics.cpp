@@ -130,7 +130,8 @@ std::uint64_t fingerprint(const Vector& row) {
   std::uint64_t hash = 0, multiplier = 0x9e3779b97f4a7c15;
   for (Index j = 0; j < row.size(); ++j, multiplier += 0x7f4a7c159e3779b6) {
     std::uint64_t bits;
-    std::memcpy(&bits, &row[j], sizeof bits);
+    const double value = row[j] + 0.0;  // Minus zero becomes zero.
+    std::memcpy(&bits, &value, sizeof bits);
     hash += (bits ^ bits >> 32) * multiplier;
   }
   return hash;

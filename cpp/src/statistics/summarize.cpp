@@ -51,43 +51,52 @@ class Summary {
   Statistics result;
 
  private:
+  /// For each of `classes`, its first row of any weight on a walk from `start` in steps of `step`.
+  Indices find_rows(const Indices& classes, Index start, Index step) const {
+    constexpr Index kUnwanted = -1, kWanted = -2;
+    Indices found(classes_, kUnwanted), rows;
+    for (const Index k : classes) found[k] = kWanted;
+    for (Index row = start, left = classes.size(); left > 0; row += step) {
+      if (row == data_.X.rows) row = 0;
+      if (found[data_.labels[row]] == kWanted && weight_of(data_, row) > 0)
+        found[data_.labels[row]] = row, --left;
+    }
+    for (const Index k : classes) rows.push_back(found[k]);
+    return rows;
+  }
+
   /// Each class's median of three rows from far apart: near its mean, and immune to one outlier.
+  /// A small class takes any row, which cannot cost it more than a factor of its size.
   Matrix choose_shifts() const {
-    const Index n = data_.X.rows;
-    Indices picks[3];
-    Index wanted = 0;
-    for (Index k = 0; k < classes_; ++k) wanted += slots_[k] >= 0 && census_.rows[k] > 0;
-    for (int turn = 0; turn < 3; ++turn) {
-      picks[turn].assign(classes_, -1);
-      for (Index step = 0, found = 0; found < wanted; ++step) {
-        const Index wrapped = step + n / 2 - (step + n / 2 >= n ? n : 0);
-        const Index row = turn == 0 ? step : turn == 1 ? wrapped : n - 1 - step;
-        const Index k = data_.labels[row];
-        if (picks[turn][k] >= 0 || slots_[k] < 0 || weight_of(data_, row) == 0) continue;
-        picks[turn][k] = row, ++found;
-      }
-    }
-    // Sorted rows lead the second search to the first row again.
+    constexpr Index kSmallClass = 16;
+    Indices seen, large;
     for (Index k = 0; k < classes_; ++k) {
-      const Index between = (picks[0][k] + picks[2][k]) / 2;
-      if (between >= 0 && data_.labels[between] == k && weight_of(data_, between) > 0)
-        picks[1][k] = between;
+      if (slots_[k] >= 0 && census_.rows[k] > 0) seen.push_back(k);
+      if (slots_[k] >= 0 && census_.rows[k] > kSmallClass) large.push_back(k);
     }
-    Matrix shifts = zeros(classes_, features_);
-    const Indices seen =
-        where(Eigen::Map<Eigen::Array<Index, 1, Eigen::Dynamic>>(picks[0].data(), classes_) >= 0);
-    constexpr Index kClassesAtOnce = 32;
+    const Indices first = find_rows(seen, 0, 1);
+    Matrix shifts = source_.gather(first);
+    if (Index(seen.size()) < classes_) {
+      const Matrix found = std::exchange(shifts, zeros(classes_, features_));
+      for (std::size_t i = 0; i < seen.size(); ++i) shifts.row(seen[i]) = found.row(i);
+    }
+    const Indices last = find_rows(large, data_.X.rows - 1, -1);
+    Indices middle = find_rows(large, data_.X.rows / 2, 1);
+    for (std::size_t i = 0; i < large.size(); ++i) {
+      // In sorted rows, the walk from the middle finds a class's first row again.
+      const Index between = (middle[i] + last[i]) / 2;
+      if (data_.labels[between] == large[i] && weight_of(data_, between) > 0) middle[i] = between;
+    }
+    constexpr Index kClassesAtOnce = 64;
+    const Index count = large.size();
     parallel_for(
-        ceil_div(wanted, kClassesAtOnce), 4 * kElementWork * wanted * features_, [&](Index task) {
-          const Index first = task * kClassesAtOnce,
-                      count = std::min(kClassesAtOnce, wanted - first);
-          Indices rows(3 * count);
-          for (Index i = 0; i < 3 * count; ++i) rows[i] = picks[i % 3][seen[first + i / 3]];
-          const Matrix samples = source_.gather(rows);
-          for (Index i = 0; i < count; ++i) {
-            const auto a = samples.row(3 * i), b = samples.row(3 * i + 1),
-                       c = samples.row(3 * i + 2);
-            shifts.row(seen[first + i]) = a.cwiseMin(b).cwiseMax(a.cwiseMax(b).cwiseMin(c));
+        ceil_div(count, kClassesAtOnce), 4 * kElementWork * count * features_, [&](Index task) {
+          const Index start = task * kClassesAtOnce, size = std::min(kClassesAtOnce, count - start);
+          const Matrix b = source_.gather({&middle[start], size}),
+                       c = source_.gather({&last[start], size});
+          for (Index i = 0; i < size; ++i) {
+            auto a = shifts.row(large[start + i]);
+            a = a.cwiseMin(b.row(i)).cwiseMax(a.cwiseMax(b.row(i)).cwiseMin(c.row(i)));
           }
         });
     return shifts;
