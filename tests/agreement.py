@@ -8,10 +8,11 @@ lanes, blocks of 96 to 256 rows, chunks of 1024 features, and the work at which 
 import itertools
 import json
 
-import dafast
 import numpy as np
-from dafast import GDA, LDA, QDA, RDA, _core, reference
 from helpers import KERNELS, assert_close, gaussians
+
+import dafast
+from dafast import GDA, LDA, QDA, RDA, _core, reference
 
 EDGES = [size + step for size in (24, 48, 96, 128, 192, 256) for step in (-1, 0, 1)]
 SIZES = [*range(1, 18), *EDGES]

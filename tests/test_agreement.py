@@ -4,8 +4,9 @@ import json
 from pathlib import Path
 
 import pytest
-from dafast import _core
 from helpers import run_python
+
+from dafast import _core
 
 ORDER = ["baseline", "avx2", "avx512"]
 IN_USE = _core.build_info()["instruction_set"]

@@ -1,11 +1,12 @@
 """generalized_eigh, gram_matrix and show_config."""
 
-import dafast
 import numpy as np
 import pytest
-from dafast import generalized_eigh, gram_matrix, reference
 from helpers import KERNELS, assert_close, run_python
 from sklearn.metrics import pairwise_kernels
+
+import dafast
+from dafast import generalized_eigh, gram_matrix, reference
 
 
 def normal(*shape):

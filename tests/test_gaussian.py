@@ -1,11 +1,12 @@
 """LDA, QDA and RDA: every option against the reference, and identities that need no reference."""
 
-import dafast
 import numpy as np
 import pytest
-from dafast import LDA, QDA, RDA, reference
 from helpers import assert_close, gaussians, held_out
 from sklearn.covariance import ledoit_wolf_shrinkage, oas
+
+import dafast
+from dafast import LDA, QDA, RDA, reference
 
 PRIORS = [0.1, 0.2, 0.3, 0.4]
 TALL, WIDE = (200, 7, 4), (40, 70, 4)

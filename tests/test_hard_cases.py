@@ -2,9 +2,10 @@
 
 import numpy as np
 import pytest
-from dafast import LDA, QDA, RDA
 from helpers import assert_close, exact_proba, exact_truncated_proba, gaussians, held_out
 from sklearn.datasets import load_breast_cancer
+
+from dafast import LDA, QDA, RDA
 
 TALL, WIDE = (1500, 8), (36, 90)
 DIAGONAL = {"shrinkage": 0.3, "shrinkage_target": "diagonal"}

@@ -4,13 +4,14 @@ from functools import partial
 
 import numpy as np
 import pytest
-from dafast import GDA, LDA, gram_matrix, reference
 from helpers import KERNELS, assert_close, gaussians, held_out
 from sklearn.datasets import load_digits, load_wine, make_circles
 from sklearn.metrics import log_loss
 from sklearn.model_selection import train_test_split
 from sklearn.preprocessing import scale
 from sklearn.svm import SVC
+
+from dafast import GDA, LDA, gram_matrix, reference
 
 PRIORS = [0.1, 0.2, 0.3, 0.4]
 ROUTES = {
@@ -211,7 +212,10 @@ def test_probabilities_are_honest(route, data):
     model = GDA(**route).fit(X - X.mean(axis=0), y)
     logs = model.predict_log_proba(T - X.mean(axis=0))
     accuracy = np.mean(logs.argmax(axis=1) == truth)
-    assert abs(np.exp(logs.max(axis=1)).mean() - accuracy) < 0.06
+    overconfidence = np.exp(logs.max(axis=1)).mean() - accuracy
+    assert overconfidence < 0.06
+    # Leaving out one of four rows makes a worse model, so such classes err on the side of doubt.
+    assert overconfidence > -0.06 or data is many_classes
 
     def loss(sharpness):
         scores = sharpness * (logs - np.log(model.priors_)) + np.log(model.priors_)
@@ -240,6 +244,31 @@ def test_a_far_class_does_not_blur_the_others():
     X, y = gaussians(300, 5)
     X[y == 0] += 1e3
     assert GDA(kernel="linear").fit(X, y).score(X, y) > LDA().fit(X, y).score(X, y) - 0.02
+
+
+@pytest.mark.parametrize(("kernel", "alpha"), [("rbf", 0.3), ("rbf", 1e-5), ("linear", 0)])
+@pytest.mark.parametrize("k", [3, 12])
+@pytest.mark.parametrize("copies", [0, 20])
+def test_temperature_is_that_of_refitting_without_each_row(kernel, alpha, k, copies):
+    X, y = gaussians(60, 6, k)
+    X += 2 * np.random.default_rng(0).normal(size=(k, 6))[y] / np.sqrt(k)
+    X, y = np.r_[X, X[:copies]], np.r_[y, y[:copies]]
+    n, likelihoods = len(y), []
+    for row in X:
+        rest = (row != X).any(axis=1)
+        refit = reference.gda(X[rest], y[rest], kernel=kernel, gamma=0.1, alpha=alpha)
+        likelihoods.append(refit.linear.log_likelihoods(refit.features([row]))[0] * n / rest.sum())
+
+    def loss(temperature):
+        scores = np.array(likelihoods) / temperature + np.log(np.bincount(y))
+        right = scores[np.arange(n), y] - np.logaddexp.reduce(scores, axis=1)
+        doubt = 1 / (n / 2 + 2)
+        return -np.sum((1 - doubt) * right + doubt * np.log(1 - np.exp(right) + 1e-6))
+
+    for n_landmarks in (None, n):
+        model = GDA(kernel=kernel, gamma=0.1, alpha=alpha, n_landmarks=n_landmarks).fit(X, y)
+        others = model.temperature_ * np.array([0.1, 0.999, 1.001, 10])
+        assert loss(model.temperature_) < min(map(loss, others))
 
 
 def test_a_sample_without_errors_leaves_some_doubt():

@@ -2,12 +2,13 @@
 
 import numpy as np
 import pytest
-from dafast import GDA, LDA, QDA, RDA
 from helpers import assert_close, figures, gaussians
 from sklearn import datasets
 from sklearn import discriminant_analysis as peer
 from sklearn.covariance import OAS
 from sklearn.utils.estimator_checks import check_estimator
+
+from dafast import GDA, LDA, QDA, RDA
 
 DATA = {
     "iris": datasets.load_iris(return_X_y=True),
