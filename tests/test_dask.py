@@ -30,6 +30,8 @@ MODELS = [LDA(), QDA(), LANDMARKS]
 @pytest.fixture(scope="module")
 def client():
     with (
+        # On a busy machine, a killed worker may take a while to come back.
+        dask.config.set({"distributed.deploy.lost-worker-timeout": "10 minutes"}),
         LocalCluster(
             n_workers=2,
             threads_per_worker=1,
@@ -44,8 +46,11 @@ def client():
 
 @pytest.fixture(params=["threads", "cluster"])
 def scheduler(request):
-    chosen = request.getfixturevalue("client") if request.param == "cluster" else "threads"
-    with dask.config.set(scheduler=chosen):
+    if request.param == "cluster":
+        context = request.getfixturevalue("client").as_current()
+    else:
+        context = dask.config.set(scheduler="threads")
+    with context:
         yield
 
 
@@ -186,11 +191,19 @@ def test_one_pass_serves_both_rows_and_labels():
 def test_landmark_fits_with_a_sampled_calibration(model, convert):
     X, y = overlapping(1500, 12)
     X[X < 0] = 0
+    X[-300:], y[-300:] = X[:300], y[:300]  # Copies in another block count in the calibration.
     rows = in_blocks(X, (700, 0, 1, 799)).map_blocks(convert, meta=convert(X[:0]))
     fitted, expected = clone(model).fit(rows, y), clone(model).fit(X, y)
     assert fitted.temperature_ == pytest.approx(expected.temperature_, rel=1e-8)
     assert_same_posteriors(fitted, expected, X)
     assert_allclose(fitted.transform(rows).compute(), expected.transform(X), atol=1e-8)
+
+
+def test_a_callable_kernel_gives_the_landmark_model_of_the_named_one():
+    X, y = overlapping(200, 12)
+    X, y = X.repeat(2, axis=0), y.repeat(2)
+    named = GDA(gamma="auto", n_landmarks=40, random_state=0).fit(X, y)
+    assert_same_posteriors(clone(named).set_params(kernel=rbf_kernel).fit(X, y), named, X)
 
 
 def test_more_landmarks_than_rows():
@@ -257,21 +270,24 @@ def test_errors_name_their_cause():
 
 
 @pytest.mark.parametrize("model", [LDA(shrinkage="auto"), LANDMARKS], ids=repr)
-def test_rows_stay_on_the_workers(model, client):
+def test_rows_stay_on_the_workers(model, client, monkeypatch):
     X, y = overlapping(6000)
-    received = []
+    received, gather = [], client.gather
 
-    def get(graph, keys, **options):
-        received.append(client.get(graph, keys, **options))
+    def recorded(*arguments, **options):
+        received.append(gather(*arguments, **options))
         return received[-1]
 
-    with dask.config.set(scheduler=get):
+    monkeypatch.setattr(client, "gather", recorded)
+    with client.as_current():
         clone(model).fit(da.from_array(X, (2000, 5)), y)
-    assert 0 < len(pickle.dumps(received)) < X.nbytes / 10
+    assert received and len(pickle.dumps(received)) < X.nbytes / 10
 
 
-def test_a_worker_that_dies_during_the_fit(client, tmp_path):
+@pytest.mark.parametrize("model", [QDA(), LANDMARKS], ids=repr)
+def test_a_worker_that_dies_during_the_fit(model, client, tmp_path):
     X, y = sorted_by_class()
+    client.wait_for_workers(2, timeout=120)
     marker, this_process = str(tmp_path / "died"), os.getpid()
 
     def die_once(block):
@@ -280,9 +296,9 @@ def test_a_worker_that_dies_during_the_fit(client, tmp_path):
             os.kill(os.getpid(), signal.SIGKILL)
         return block
 
-    with dask.config.set(scheduler=client):
-        undisturbed = QDA().fit(in_blocks(X), y)
-        disturbed = QDA().fit(in_blocks(X).map_blocks(die_once, meta=X[:0]), y)
+    with client.as_current():
+        undisturbed = clone(model).fit(in_blocks(X), y)
+        disturbed = clone(model).fit(in_blocks(X).map_blocks(die_once, meta=X[:0]), y)
     assert Path(marker).exists()
     assert_array_equal(disturbed.predict_proba(X), undisturbed.predict_proba(X))
-    assert_same_posteriors(disturbed, QDA().fit(X, y), X)
+    assert_same_posteriors(disturbed, clone(model).fit(X, y), X)

@@ -13,8 +13,8 @@ from sklearn.base import clone
 
 from . import _core
 from ._base import DECISION_FUNCTION, PREDICT, TRANSFORM
-from ._input import Array, SparseRows, as_rows, column_names, for_users, is_dask, take_rows
-from ._labels import Dataset, as_dataset, encode, union, without_absent_classes
+from ._input import Array, SparseRows, as_rows, for_users, is_dask, take_rows
+from ._labels import Dataset, as_dataset, encode, union
 from ._landmarks import LandmarkFit
 from ._statistics import ClassStatistics, positions, result_dtype
 
@@ -111,15 +111,7 @@ def _tree(combine: Callable[[Any, Any], Any], parts: list[Any]) -> Any:
 
 
 def _statistics(X: Any, y: Any, weights: Any, per_class: bool) -> ClassStatistics:
-    statistics = ClassStatistics(per_class)
-    if weights is None or X.shape[0] == 0:
-        return statistics.update(X, y)
-    classes, data = as_dataset(X, y, weights)
-    if not np.any(data.weights):
-        return statistics
-    statistics.feature_names = column_names(X)
-    classes, data = without_absent_classes(classes, data)
-    return statistics.update(data.X, classes[data.codes], data.weights)
+    return ClassStatistics(per_class).update(X, y, weights)
 
 
 def _numbered(X: Any, y: Any, weights: Any, classes: Array) -> Dataset:
@@ -192,14 +184,20 @@ def fit_landmarks(estimator: Any, X: Any, y: Any) -> tuple[Any, Array, Any, Any]
     ends = sizes.sum(axis=1).cumsum()
     parts = np.split(chosen, chosen.searchsorted(ends[:-1]))
     own_rows = [rows - start for rows, start in zip(parts, [0, *ends[:-1]], strict=True)]
-    landmarks = dask.delayed(_stack)(*blocks.map(_take, own_rows)).compute()
-
-    fit = blocks.shared(LandmarkFit(resolved, landmarks, seed))
     context = blocks.labels, blocks.shared(classes)
-    statistics = _tree(add, blocks.map(_landmark_statistics, *context, fit))
     earlier = list(sizes.cumsum(axis=0) - sizes)
     samples = blocks.map(_calibration_sample, *context, blocks.shared(sizes.sum(axis=0)), earlier)
-    stored = dask.delayed(_solve_landmarks)(fit[0], statistics, *samples).compute()
+    # The sample stays on the workers. In one graph with the next pass, which needs all of it,
+    # it would keep every block in memory.
+    stacked, sample = dask.persist(
+        dask.delayed(_stack)(*blocks.map(_take, own_rows)), dask.delayed(_join)(*samples)
+    )
+    landmarks = stacked.compute()
+
+    fit = blocks.shared(LandmarkFit(resolved, landmarks, seed))
+    statistics = _tree(add, blocks.map(_landmark_statistics, *context, fit))
+    copies = _tree(add, blocks.map(_count_copies, *context, [sample] * len(surveys)))
+    stored = dask.delayed(_solve_landmarks)(fit[0], statistics, sample, copies).compute()
     return _core.ModelFile.from_bytes(stored).content, classes, landmarks, result_dtype(landmarks)
 
 
@@ -239,7 +237,24 @@ def _calibration_sample(X: Any, y: Any, classes: Array, sizes: Array, earlier: A
     return data.take(_core.calibration_rows(data.codes, sizes, earlier))
 
 
-def _solve_landmarks(fit: LandmarkFit, statistics: ClassStatistics, *samples: Dataset) -> bytes:
+def _join(*samples: Dataset) -> Dataset:
     codes = np.concatenate([sample.codes for sample in samples])
-    sample = Dataset(_stack(*(sample.X for sample in samples)), codes, len(statistics.classes))
-    return _core.ModelFile(fit.solve(statistics._core, sample), [], [], {}).to_bytes()
+    return Dataset(_stack(*(sample.X for sample in samples)), codes, samples[0].n_classes)
+
+
+def _realigned(sample: Dataset) -> Dataset:
+    """A copy, because arrays that come off a network may be unaligned."""
+    return sample.take(np.arange(len(sample.codes)))
+
+
+def _count_copies(X: Any, y: Any, classes: Array, sample: Dataset) -> Array:
+    if X.shape[0] == 0 or len(sample.codes) == 0:
+        return np.zeros(len(sample.codes))
+    return _core.count_copies(_realigned(sample), _numbered(X, y, None, classes))
+
+
+def _solve_landmarks(
+    fit: LandmarkFit, statistics: ClassStatistics, sample: Dataset, copies: Array
+) -> bytes:
+    model = fit.solve(statistics._core, _realigned(sample), np.array(copies))
+    return _core.ModelFile(model, [], [], {}).to_bytes()

@@ -9,7 +9,7 @@ from sklearn.base import clone
 
 from . import _core
 from ._functions import call_kernel
-from ._input import Rows, as_rows, for_users
+from ._input import Array, Rows, as_rows, for_users
 from ._labels import Dataset
 
 
@@ -59,11 +59,13 @@ class LandmarkFit:
                 progress(min(rows.stop / len(data.codes), 1))
         return total
 
-    def solve(self, statistics: Any, calibration: Dataset) -> Any:
-        sample = calibration._replace(X=self._for_core(calibration.X))
+    def solve(self, statistics: Any, calibration: Dataset, copies: Array) -> Any:
+        """`copies` counts how often each calibration row occurs among all the rows."""
+        sample = calibration._replace(X=self._for_core(calibration.X), weights=copies)
         return self._problem.solve(statistics, sample)
 
     def fit(self, data: Dataset, progress: Any) -> Any:
         sizes = np.bincount(data.codes, minlength=data.n_classes)
-        sample = _core.calibration_rows(data.codes, sizes, np.zeros_like(sizes))
-        return self.solve(self._statistics_in_blocks(data, progress), data.take(sample))
+        sample = data.take(_core.calibration_rows(data.codes, sizes, np.zeros_like(sizes)))
+        statistics = self._statistics_in_blocks(data, progress)
+        return self.solve(statistics, sample, _core.count_copies(sample, data))
