@@ -99,7 +99,7 @@ Statistics Landmarks::statistics(const Dataset& data) const {
           " features but the landmarks have ", basis_.features());
   expect_work(double(data.X.rows) * features() * features());
   try {
-    return summarize(data, {false, false, this});
+    return summarize(data, {false, false, this, false});
   } catch (const InvalidInput&) {
     check_structure(data.X);
     check_finite(data.X);  // Names the row in all of X, not in a block of it.
@@ -115,8 +115,12 @@ std::vector<Regression> Landmarks::regress(const Statistics& s, const Dataset& c
   const double count = s.counts.sum();
   const Vector centre = s.centre(s.counts / count);
   const Matrix between = scale_columns(scale_rows(s.means_from(centre), s.counts.sqrt()), s.units);
-  Matrix total = scale_rows(scale_columns(s.within().lower(), s.units), s.units);
-  add_gram(view(between), total);
+  const auto factor_with = [&](double ridge) {
+    Matrix total = scale_rows(scale_columns(s.within().lower(), s.units), s.units);
+    add_gram(view(between), total);
+    for_rows(total, [&](Index i) { total.row(i) += ridge * penalty_.row(i); });
+    return NudgedFactor(total);
+  };
 
   Matrix sample = allocate(calibration.X.rows, features());
   map(calibration.X, view(sample));
@@ -124,10 +128,11 @@ std::vector<Regression> Landmarks::regress(const Statistics& s, const Dataset& c
   const Matrix targets = indicator_targets(calibration.labels, s.counts);
 
   // Where the fit interpolates, residuals and remainders both vanish; this ridge takes their limit.
-  const double least_ridge = 1e-9 * total.trace() / std::max(penalty_.trace(), 1e-300);
+  const double trace = (s.within().diagonal() * s.units.square()).sum() + between.squaredNorm();
+  const double least_ridge = 1e-9 * trace / std::max(penalty_.trace(), 1e-300);
   std::vector<Regression> results;
   for (const double alpha : alphas) {
-    NudgedFactor factor(total + alpha * penalty_);
+    NudgedFactor factor = factor_with(alpha);
     Matrix half = factor.solve_lower(between);
     const Matrix weights = factor.solve_upper(half);
 
@@ -137,7 +142,7 @@ std::vector<Regression> Landmarks::regress(const Statistics& s, const Dataset& c
     result.explained = gram(transposed(view(half)));
     result.noise = 1e3 * kEpsilon;
     if (alpha < least_ridge) {
-      factor = NudgedFactor(total + least_ridge * penalty_);
+      factor = factor_with(least_ridge);
       half = factor.solve_lower(between);
     }
     const Matrix whitened = factor.solve_lower(sample);

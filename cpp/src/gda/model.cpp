@@ -5,7 +5,7 @@ namespace detail {
 
 void KernelState::prepare() {
   const Index axes = coefficients.rows();
-  head_.emplace(centroids / temperature, centroids.rows(), Vector::Zero(axes),
+  head_.emplace(view(Matrix(centroids / temperature)), centroids.rows(), Vector::Zero(axes),
                 log_of(priors) - squared_row_norms(centroids) / (2 * temperature),
                 Vector::Ones(axes));
   logits_.emplace(*this, axes, &*head_);

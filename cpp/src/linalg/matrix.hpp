@@ -75,15 +75,23 @@ Matrix parallel_sum(Index size, Index rows, Index cols, double work, const Add& 
   return std::move(sums[0]);
 }
 
+/// Calls body(i) for each row of a matrix, in parallel if it is large.
+template <class Body>
+void for_rows(const Matrix& matrix, const Body& body) {
+  parallel_ranges(matrix.rows(), 1, kElementWork * matrix.size(), [&](Index first, Index last) {
+    for (Index i = first; i < last; ++i) body(i);
+  });
+}
+
 /// Multiplies column j by factors[j].
 inline Matrix scale_columns(Matrix matrix, const Vector& factors) {
-  matrix.array().rowwise() *= factors;
+  if ((factors != 1).any()) for_rows(matrix, [&](Index i) { matrix.row(i).array() *= factors; });
   return matrix;
 }
 
 /// Multiplies row i by factors[i].
 inline Matrix scale_rows(Matrix matrix, const Vector& factors) {
-  for (Index i = 0; i < matrix.rows(); ++i) matrix.row(i) *= factors[i];
+  for_rows(matrix, [&](Index i) { matrix.row(i) *= factors[i]; });
   return matrix;
 }
 

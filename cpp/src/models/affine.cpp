@@ -17,19 +17,19 @@ bool is_plain_row(const Input& row) {
 
 }  // namespace
 
-AffineMap::AffineMap(const Matrix& weights, Index outputs, const Vector& origin, Vector bias,
-                     const Vector& spreads)
-    : features_(weights.cols()),
+AffineMap::AffineMap(const View<const double>& weights, Index outputs, const Vector& origin,
+                     Vector bias, const Vector& spreads)
+    : features_(weights.cols),
       outputs_(outputs),
       stride_(Buffer<double>::padded(features_)),
-      weights_(weights.rows() * stride_),
+      weights_(weights.rows * stride_),
       origin_(Buffer<double>::zeros(stride_)),
       bias_(std::move(bias)),
       spreads_(spreads) {
-  for (Index k = 0; k < weights.rows(); ++k) {
-    double* row = weights_.data() + k * stride_;
-    std::fill(std::copy_n(weights.data() + k * features_, features_, row), row + stride_, 0.0);
-  }
+  parallel_ranges(weights.rows, 1, kElementWork * weights_.size(), [&](Index first, Index last) {
+    std::fill(weights_.data() + first * stride_, weights_.data() + last * stride_, 0.0);
+    read_rows(row_range(weights, first, last - first), weights_.data() + first * stride_, stride_);
+  });
   std::copy_n(origin.data(), features_, origin_.data());
 }
 

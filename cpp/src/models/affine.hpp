@@ -11,7 +11,7 @@ class AffineMap : public Scorer {
  public:
   /// Scores with the first `outputs` rows of `weights`. `spreads` is how far rows typically lie
   /// from the origin, which says whether float32 will do.
-  AffineMap(const Matrix& weights, Index outputs, const Vector& origin, Vector bias,
+  AffineMap(const View<const double>& weights, Index outputs, const Vector& origin, Vector bias,
             const Vector& spreads);
 
   View<const double> weights() const {

@@ -102,7 +102,7 @@ void LinearModel::inverse_transform(const Input& scores, const Output& out,
   const Scope scope(execution);
   const LinearState& model = state_of(*this);
   const Index axes = n_components();
-  const AffineMap inverse(from_scores(model).topRows(axes).transpose(), n_features(),
+  const AffineMap inverse(view(from_scores(model).topRows(axes).transpose()), n_features(),
                           model.axes->bias().head(axes), model.origin,
                           Vector::Constant(axes, kInfinity));
   score_rows(inverse, scores, Result::values, out, execution);

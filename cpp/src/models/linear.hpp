@@ -19,8 +19,8 @@ struct LinearState : ProjectingModel {
   std::optional<AffineMap> axes, scores;
 
   /// Makes `axes` and `scores`, once the other members are set.
-  void set_maps(const Matrix& axis_weights, Vector axis_bias, const Matrix& score_weights,
-                Vector score_bias);
+  void set_maps(const View<const double>& axis_weights, Vector axis_bias,
+                const View<const double>& score_weights, Vector score_bias);
 
   const Scorer& logits() const override { return *scores; }
   const Scorer& projection() const override { return *axes; }

@@ -54,11 +54,11 @@ void fix_signs(Matrix& directions, Matrix& centroids) {
 
 }  // namespace
 
-void LinearState::set_maps(const Matrix& axis_weights, Vector axis_bias,
-                           const Matrix& score_weights, Vector score_bias) {
-  axes.emplace(axis_weights, kept_axes(options.n_components, axis_weights.rows()), origin,
+void LinearState::set_maps(const View<const double>& axis_weights, Vector axis_bias,
+                           const View<const double>& score_weights, Vector score_bias) {
+  axes.emplace(axis_weights, kept_axes(options.n_components, axis_weights.rows), origin,
                std::move(axis_bias), spreads);
-  scores.emplace(score_weights, score_weights.rows(), origin, std::move(score_bias), spreads);
+  scores.emplace(score_weights, score_weights.rows, origin, std::move(score_bias), spreads);
 }
 
 std::shared_ptr<LinearState> solve(std::shared_ptr<const Statistics> statistics,
@@ -102,15 +102,18 @@ std::shared_ptr<LinearState> solve(std::shared_ptr<const Statistics> statistics,
   }
   // One pass back through the whitening serves both the axes and the scores.
   const Index axes = between.values.size();
-  Matrix both = allocate(axes + s.classes(), whitened_means.cols());
-  both.topRows(axes) = between.vectors;
-  both.bottomRows(s.classes()) = whitened_means;
-  const Vector bias = -product_transposed(centre.matrix(), both).array();
-  const Matrix weights = scale_columns(whitening.apply_transposed(both), s.units.inverse());
-  require(weights.allFinite(),
+  Vector bias = -product_transposed(centre.matrix(), whitened_means).array() -
+                squared_row_norms(whitened_means) / 2 + log_of(priors);
+  Matrix both = std::move(whitened_means);
+  both.conservativeResize(s.classes() + axes, Eigen::NoChange);
+  both.bottomRows(axes) = between.vectors;
+  const Matrix weights =
+      scale_columns(whitening.apply_transposed(std::move(both)), s.units.inverse());
+  require(std::isfinite(weights.sum()),
           "the spread of some column is too small to divide by; rescale the data");
-  model->set_maps(weights.topRows(axes), bias.head(axes), weights.bottomRows(s.classes()),
-                  bias.tail(s.classes()) - squared_row_norms(whitened_means) / 2 + log_of(priors));
+  model->set_maps(view(weights.bottomRows(axes)),
+                  -product_transposed(centre.matrix(), between.vectors),
+                  view(weights.topRows(s.classes())), std::move(bias));
   return model;
 }
 

@@ -148,8 +148,9 @@ Matrix Whitening::combine(const Matrix& mixes) const {
   return scale_columns(covariance_.sum.combine(mixes), std::sqrt(covariance_.keep) * scale_);
 }
 
-Matrix Whitening::apply(const Matrix& x) const {
-  Matrix whitened = scale_columns(x, scale_);
+Matrix Whitening::apply(Matrix x) const {
+  const Matrix separated = product_transposed(x, separators_);
+  Matrix whitened = scale_columns(std::move(x), scale_);
   if (space_ == Space::features) {
     whitened = root_.apply(std::move(whitened));
   } else if (row_basis_.size() > 0) {
@@ -158,26 +159,26 @@ Matrix Whitening::apply(const Matrix& x) const {
     Matrix mixes = root_.solve(correlate(whitened));
     whitened = ridge_ ? side_by_side(mixes, whitened - combine(mixes)) : std::move(mixes);
   }
-  return separators_.rows() == 0
-             ? whitened
-             : side_by_side(std::move(whitened), product_transposed(x, separators_));
+  return side_by_side(std::move(whitened), separated);
 }
 
-Matrix Whitening::apply_transposed(const Matrix& whitened) const {
-  const Index extra = separators_.rows();
+Matrix Whitening::apply_transposed(Matrix whitened) const {
+  const Matrix separated = whitened.rightCols(separators_.rows());
+  if (separated.cols() > 0)
+    whitened.conservativeResize(Eigen::NoChange, whitened.cols() - separated.cols());
   Matrix x;
   if (space_ == Space::features || row_basis_.size() > 0) {
-    x = root_.apply_transposed(whitened.leftCols(whitened.cols() - extra));
+    x = root_.apply_transposed(std::move(whitened));
     if (space_ == Space::rows) x = product(x, row_basis_);
   } else {
     const Index rows = covariance_.sum.root_rows();
     Matrix mixes = whitened.leftCols(rows);
-    if (ridge_) mixes -= correlate(whitened.middleCols(rows, scale_.size()));
+    if (ridge_) mixes -= correlate(whitened.rightCols(scale_.size()));
     x = combine(root_.solve(std::move(mixes)));
-    if (ridge_) x += whitened.middleCols(rows, scale_.size());
+    if (ridge_) x += whitened.rightCols(scale_.size());
   }
   x = scale_columns(std::move(x), scale_);
-  if (extra > 0) x += product(view(whitened.rightCols(extra)), view(separators_));
+  if (separated.cols() > 0) x += product(separated, separators_);
   return x;
 }
 

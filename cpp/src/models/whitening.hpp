@@ -30,8 +30,8 @@ class Whitening {
   bool trusts_separators() const;
 
   // Arguments and results hold one vector a row, in the statistics' units.
-  Matrix apply(const Matrix& x) const;
-  Matrix apply_transposed(const Matrix& whitened) const;
+  Matrix apply(Matrix x) const;
+  Matrix apply_transposed(Matrix whitened) const;
   Matrix matrix() const;
 
   const Covariance& covariance() const { return covariance_; }

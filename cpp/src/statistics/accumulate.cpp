@@ -126,12 +126,15 @@ class DensePass {
 };
 
 template <class T>
-Moments accumulate_dense(const PassPlan& plan) {
+std::vector<Matrix> accumulate_dense(const PassPlan& plan, Matrix& sums) {
   const Index rows = plan.source.X.rows, classes = plan.shifts.rows(),
               features = plan.shifts.cols();
   const Index stride = DensePass<T>::stride(plan);
   const auto shifts = Buffer<T>::zeros(classes * stride);
-  read_rows(view(plan.shifts), shifts.data(), stride);
+  parallel_ranges(classes, 1, kElementWork * sums.size(), [&](Index first, Index last) {
+    read_rows(view(plan.shifts.middleRows(first, last - first)), shifts.data() + first * stride,
+              stride);
+  });
 
   const double work = double(rows) * features * (features + kElementWork) + 4 * kElementWork * rows;
   const Index parts = private_copies(8.0 * features * (plan.n_squares * features + classes), work);
@@ -141,22 +144,29 @@ Moments accumulate_dense(const PassPlan& plan) {
     passes[part]->add(rows * part / parts, rows * (part + 1) / parts);
   });
 
-  Moments total{zeros(classes, features), std::move(passes[0]->squares)};
-  for (const auto& pass : passes) {
-    total.sums +=
-        Eigen::Map<Matrix, 0, Eigen::OuterStride<>>(pass->sums.data(), classes, features, stride);
-    for (std::size_t slot = 0; slot < pass->squares.size(); ++slot)
-      total.squares[slot] += pass->squares[slot];
+  std::vector<Matrix> squares = std::move(passes[0]->squares);
+  parallel_ranges(classes, 1, kElementWork * parts * sums.size(), [&](Index first, Index last) {
+    auto some = sums.middleRows(first, last - first);
+    some.setZero();
+    for (const auto& pass : passes) {
+      some += Eigen::Map<Matrix, 0, Eigen::OuterStride<>>(pass->sums.data() + first * stride,
+                                                          last - first, features, stride);
+    }
+  });
+  for (Index part = 1; part < parts; ++part) {
+    for (Index slot = 0; slot < plan.n_squares; ++slot)
+      squares[slot] += passes[part]->squares[slot];
   }
-  return total;
+  return squares;
 }
 
 /// Multiplies only the stored entries, and the few columns whose shift is not zero. Every thread
 /// reads all rows and owns some rows of the result, so nothing is kept twice.
-Moments accumulate_sparse(const PassPlan& plan) {
+std::vector<Matrix> accumulate_sparse(const PassPlan& plan, Matrix& sums) {
   const Input& X = plan.source.X;
   const Index classes = plan.shifts.rows();
-  Moments total{zeros(classes, X.cols), zero_squares(plan.n_squares, X.cols)};
+  std::vector<Matrix> squares = zero_squares(plan.n_squares, X.cols);
+  sums.setZero();
   std::vector<Indices> shifted(classes);
   for (Index k = 0; k < classes; ++k) shifted[k] = where(plan.shifts.row(k).array() != 0);
 
@@ -170,34 +180,34 @@ Moments accumulate_sparse(const PassPlan& plan) {
       const Index k = plan.data.labels[i];
       if (plan.slots[k] < 0) continue;
       const double weight = plan.data.weights.empty() ? 1 : plan.data.weights[i];
-      Matrix& square = total.squares[plan.slots[k]];
+      Matrix& square = squares[plan.slots[k]];
       residuals.clear();
       for_each_residual(X, i, &plan.shifts(k, 0), shifted[k], [&](Index j, double value) {
         residuals.emplace_back(j, value);
         if (owner_of[j] != owner) return;
         const double weighted = weight * value;
-        total.sums(k, j) += weighted;
+        sums(k, j) += weighted;
         double* row = &square(j, 0);
         for (const auto& [column, other] : residuals) row[column] += weighted * other;
       });
       if (i % 256 == 255) checkpoint();
     }
   });
-  return total;
+  return squares;
 }
 
 }  // namespace
 
-Moments accumulate(const PassPlan& plan) {
+std::vector<Matrix> accumulate(const PassPlan& plan, Matrix& sums) {
   // Above this share of stored entries, dense tiles outrun scattered additions.
   constexpr double kSparseEnough = 0.1;
   const Input& X = plan.source.X;
   require_square_fits(plan.shifts.cols(), plan.n_squares);
   if (X.is_sparse() && plan.source.is_plain() &&
       stored_entries(X) < kSparseEnough * X.rows * X.cols) {
-    return accumulate_sparse(plan);
+    return accumulate_sparse(plan, sums);
   }
-  return plan.single ? accumulate_dense<float>(plan) : accumulate_dense<double>(plan);
+  return plan.single ? accumulate_dense<float>(plan, sums) : accumulate_dense<double>(plan, sums);
 }
 
 }  // namespace dafast::detail

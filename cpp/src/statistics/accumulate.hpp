@@ -15,11 +15,7 @@ struct PassPlan {
   bool single;  ///< Multiply in float32. The shifts must then be exact in float32.
 };
 
-struct Moments {
-  Matrix sums;                  ///< classes x features
-  std::vector<Matrix> squares;  ///< Lower triangles.
-};
-
-Moments accumulate(const PassPlan& plan);
+/// Sets `sums` (classes x features), and returns the lower triangles of the squares.
+std::vector<Matrix> accumulate(const PassPlan& plan, Matrix& sums);
 
 }  // namespace dafast::detail

@@ -96,7 +96,10 @@ ClassStatistics& ClassStatistics::update(const Dataset& batch, const Execution& 
   if (add_single_row(state_, batch)) return *this;
   require(n_features() == 0 || batch.X.cols == n_features(), "X has ", batch.X.cols,
           " features but earlier batches had ", n_features());
-  return *this += ClassStatistics(std::make_shared<Statistics>(summarize(batch, {per_class()})));
+  SummaryOptions options{per_class()};
+  options.take_fingerprints =
+      Index(state_->fingerprints.size()) < batch.X.cols + std::max(batch.n_classes, n_classes());
+  return *this += ClassStatistics(std::make_shared<Statistics>(summarize(batch, options)));
 }
 
 ClassStatistics& ClassStatistics::operator+=(const ClassStatistics& other) {

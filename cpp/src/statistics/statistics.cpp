@@ -119,10 +119,10 @@ Vector Statistics::centre(const Vector& shares) const {
 
 Matrix Statistics::means_from(const Vector& origin) const {
   Matrix centred = allocate(classes(), features());
-  for (Index k = 0; k < classes(); ++k) {
+  for_rows(centred, [&](Index k) {
     centred.row(k) =
         ((means.row(k).array() - origin) + corrections.row(k).array()) * (counts[k] > 0);
-  }
+  });
   return centred;
 }
 

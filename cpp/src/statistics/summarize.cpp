@@ -1,6 +1,7 @@
 #include "statistics/summarize.hpp"
 
 #include <cmath>
+#include <mutex>
 #include <optional>
 
 #include "linalg/product.hpp"
@@ -40,10 +41,8 @@ class Summary {
     if (n_squares_ > 0) take_squares(single);
     take_roots();
     const Vector diagonal = result.within().diagonal();
-    if (!finite_ || !diagonal.allFinite() || !result.means.allFinite()) return false;
+    if (!finite_ || !diagonal.allFinite() || !std::isfinite(result.means.sum())) return false;
     magnitudes_ = magnitudes_.max((diagonal / result.counts.sum()).sqrt());
-    for (Index k = 0; k < classes_; ++k)
-      magnitudes_ = magnitudes_.max(result.means.row(k).array().abs());
     if (single && (magnitudes_ > 0 && magnitudes_ < 1e-10).any()) return false;
     return std::all_of(magnitudes_.begin(), magnitudes_.end(), is_ordinary);
   }
@@ -67,19 +66,25 @@ class Summary {
 
   /// Each class's median of three rows from far apart: near its mean, and immune to one outlier.
   /// A small class takes any row, which cannot cost it more than a factor of its size.
-  Matrix choose_shifts() const {
+  void choose_shifts(Matrix& shifts) const {
     constexpr Index kSmallClass = 16;
     Indices seen, large;
     for (Index k = 0; k < classes_; ++k) {
       if (slots_[k] >= 0 && census_.rows[k] > 0) seen.push_back(k);
       if (slots_[k] >= 0 && census_.rows[k] > kSmallClass) large.push_back(k);
     }
+    constexpr Index kClassesAtOnce = 64;
+    const auto in_groups = [&](Index count, const auto& body) {
+      parallel_for(
+          ceil_div(count, kClassesAtOnce), 4 * kElementWork * count * features_, [&](Index task) {
+            body(task * kClassesAtOnce, std::min(kClassesAtOnce, count - task * kClassesAtOnce));
+          });
+    };
     const Indices first = find_rows(seen, 0, 1);
-    Matrix shifts = source_.gather(first);
-    if (Index(seen.size()) < classes_) {
-      const Matrix found = std::exchange(shifts, zeros(classes_, features_));
-      for (std::size_t i = 0; i < seen.size(); ++i) shifts.row(seen[i]) = found.row(i);
-    }
+    in_groups(seen.size(), [&](Index start, Index size) {
+      const Matrix rows = source_.gather({&first[start], size});
+      for (Index i = 0; i < size; ++i) shifts.row(seen[start + i]) = rows.row(i);
+    });
     const Indices last = find_rows(large, data_.X.rows - 1, -1);
     Indices middle = find_rows(large, data_.X.rows / 2, 1);
     for (std::size_t i = 0; i < large.size(); ++i) {
@@ -87,54 +92,64 @@ class Summary {
       const Index between = (middle[i] + last[i]) / 2;
       if (data_.labels[between] == large[i] && weight_of(data_, between) > 0) middle[i] = between;
     }
-    constexpr Index kClassesAtOnce = 64;
-    const Index count = large.size();
-    parallel_for(
-        ceil_div(count, kClassesAtOnce), 4 * kElementWork * count * features_, [&](Index task) {
-          const Index start = task * kClassesAtOnce, size = std::min(kClassesAtOnce, count - start);
-          const Matrix b = source_.gather({&middle[start], size}),
-                       c = source_.gather({&last[start], size});
-          for (Index i = 0; i < size; ++i) {
-            auto a = shifts.row(large[start + i]);
-            a = a.cwiseMin(b.row(i)).cwiseMax(a.cwiseMax(b.row(i)).cwiseMin(c.row(i)));
-          }
-        });
-    return shifts;
+    in_groups(large.size(), [&](Index start, Index size) {
+      const Matrix b = source_.gather({&middle[start], size}),
+                   c = source_.gather({&last[start], size});
+      for (Index i = 0; i < size; ++i) {
+        auto a = shifts.row(large[start + i]);
+        a = a.cwiseMin(b.row(i)).cwiseMax(a.cwiseMax(b.row(i)).cwiseMin(c.row(i)));
+      }
+    });
   }
 
   void take_squares(bool single) {
-    Matrix shifts = choose_shifts();
-    for (Index k = 0; k < classes_; ++k) magnitudes_ = magnitudes_.max(shifts.row(k).array().abs());
-    if (!accumulate_about(shifts, single, true)) accumulate_about(shifts, false, false);
+    // Until the pass is done, the means hold the shifts, and the corrections the offsets from them.
+    choose_shifts(result.means);
+    if (!accumulate_about(result.means, single, true)) accumulate_about(result.means, false, false);
+    const Vector no_step = Vector::Zero(features_);
+    std::mutex shared;
+    parallel_ranges(classes_, 1, 4 * kElementWork * result.means.size(),
+                    [&](Index first, Index last) {
+                      Vector largest = no_step;
+                      for (Index k = first; k < last; ++k) {
+                        largest = largest.max(result.means.row(k).array().abs())
+                                      .max(result.corrections.row(k).array().abs());
+                        result.move_mean(k, no_step);
+                      }
+                      const std::lock_guard lock(shared);
+                      magnitudes_ = magnitudes_.max(largest);
+                    });
   }
 
   /// With `may_retry`, returns false if a shift was so far from its mean that digits were lost,
   /// and moves that shift to the mean.
   bool accumulate_about(Matrix& shifts, bool single, bool may_retry) {
     const double most_cancellation = single ? 1e2 : 1e3;
-    Moments moments = accumulate({source_, data_, shifts, slots_, n_squares_, single});
-    const Matrix offsets = scale_rows(std::move(moments.sums), inverse_or_zero(census_.counts));
-    const Matrix excess = scale_rows(offsets, census_.counts.sqrt());
+    Matrix& offsets = result.corrections;
+    std::vector<Matrix> squares =
+        accumulate({source_, data_, shifts, slots_, n_squares_, single}, offsets);
+    offsets = scale_rows(std::move(offsets), inverse_or_zero(census_.counts));
+    const Vector roots = census_.counts.sqrt();
     bool accurate = true;
     for (Index k = 0; k < (result.per_class ? classes_ : 1); ++k) {
       if (slots_[k] < 0) continue;
       const Index members = result.per_class ? 1 : classes_;
-      Matrix& square = result.scatters[k].square = std::move(moments.squares[slots_[k]]);
+      Matrix& square = result.scatters[k].square = std::move(squares[slots_[k]]);
       const Vector raw = square.diagonal().transpose();
       finite_ &= raw.allFinite();
-      add_gram(view(excess.middleRows(k, members)), square, Update::subtract);
+      for (Index first = k; first < k + members; first += kDepth) {
+        const Index count = std::min(kDepth, k + members - first);
+        add_gram(view(scale_rows(offsets.middleRows(first, count), roots.segment(first, count))),
+                 square, Update::subtract);
+      }
       if (!may_retry || !finite_) continue;
       for (const Index j : where(raw > most_cancellation * square.diagonal().transpose().array())) {
         shifts.col(j).segment(k, members) += offsets.col(j).segment(k, members);
         accurate = false;
       }
     }
-    if (!accurate) return false;
     result.single_products = single && data_.X.scalar == Scalar::float32;
-    result.means = std::move(shifts);
-    Vector step(features_);
-    for (Index k = 0; k < classes_; ++k) result.move_mean(k, step = offsets.row(k));
-    return true;
+    return accurate;
   }
 
   void take_roots() {
@@ -159,8 +174,10 @@ class Summary {
     std::vector<std::shared_ptr<const RootRows>> roots(small.size());
     parallel_for(small.size(), 4 * kElementWork * elements,
                  [&](Index i) { roots[i] = take_root(small[i], order.of(small[i])); });
-    for (std::size_t i = 0; i < small.size(); ++i)
+    for (std::size_t i = 0; i < small.size(); ++i) {
+      magnitudes_ = magnitudes_.max(result.means.row(small[i]).array().abs());
       result.scatters[result.group_of(small[i])].add(roots[i]);
+    }
   }
 
   /// The n rows of a class have the scatter of n - 1: all but the first, centred on a point
@@ -317,7 +334,7 @@ Statistics summarize(const Dataset& data, const SummaryOptions& options) {
   Statistics& result = summary->result;
   result.observations = census.observations;
   result.precision = precision_of(X);
-  if (!options.feature_map)
+  if (options.take_fingerprints)
     result.fingerprints = collect_fingerprints(data, result.fingerprints_wanted());
   return std::move(result);
 }

@@ -11,6 +11,7 @@ struct SummaryOptions {
   /// Lets float32 input be multiplied in float32. The solver judges whether that was enough.
   bool allow_single = false;
   const FeatureMap* feature_map = nullptr;
+  bool take_fingerprints = true;
 };
 
 /// What the labels and weights alone say. Making one checks them.
