@@ -140,7 +140,7 @@ void fields(Archive& archive, LinearState& model) {
                        all_below(model.collinear_columns, d) &&
                        (model.statistics->per_class || !o.needs_class_scatter()),
                    "the linear model has the wrong shape");
-    model.set_maps(axes, std::move(axis_bias), scores, std::move(score_bias));
+    model.set_maps(view(axes), std::move(axis_bias), view(scores), std::move(score_bias));
   }
 }
 
