@@ -83,6 +83,9 @@ TEST_CASE("foreign, newer and inconsistent files are refused by cause") {
   std::string greedy = payload;
   greedy[22] = 1;  // The count of labels grows by 2^48.
   CHECK_REFUSED(InvalidInput, "exceeds the file", from_bytes(seal(greedy)));
+  std::string biased = payload;  // It ends with the bias of the last class.
+  biased.replace(biased.size() - 2, 2, "\xff\x7f");
+  CHECK_REFUSED(InvalidInput, "bias is not finite", from_bytes(seal(biased)));
   std::string hollow = bytes_of("statistics-empty").substr(kHeaderBytes);
   hollow[96] = 0x40;  // Two observations, in no class.
   CHECK_REFUSED(InvalidInput, "damaged", from_bytes(seal(hollow)));

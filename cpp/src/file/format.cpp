@@ -140,6 +140,9 @@ void fields(Archive& archive, LinearState& model) {
                        all_below(model.collinear_columns, d) &&
                        (model.statistics->per_class || !o.needs_class_scatter()),
                    "the linear model has the wrong shape");
+    // The one-row path tests its sums before it adds these, so they must be far from overflow.
+    require_intact(axis_bias.square().allFinite() && (score_bias < kInfinity).all(),
+                   "a bias is not finite");
     model.set_maps(view(axes), std::move(axis_bias), view(scores), std::move(score_bias));
   }
 }
