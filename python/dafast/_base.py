@@ -72,7 +72,7 @@ class Discriminant(ClassifierMixin, BaseEstimator):
     _cache: dict[str, Any]
     _dtype: Any
     #: Returns the values of all the parameters, sooner than ``get_params``.
-    _parameter_values: ClassVar[Callable[[Any], tuple[Any, ...]]]
+    _parameter_values: ClassVar[Any]
 
     def _once_per_setting(self, check: Callable[[], T]) -> T:
         """Checking the parameters takes longer than fitting iris, so remember the outcome."""
@@ -238,10 +238,10 @@ class Discriminant(ClassifierMixin, BaseEstimator):
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         # Defaults first, for parameters that are newer than the pickle.
-        vars(self).update(_defaults(type(self)) | state["rest"])
+        self.__dict__.update(_defaults(type(self)) | state["rest"])
         if "file" in state:
             self._restore(*_files.unpack(_core.ModelFile.from_bytes(state["file"])))
-            vars(self).update(state["rest"])
+            self.__dict__.update(state["rest"])
 
 
 def _defaults(estimator: type) -> dict[str, Any]:

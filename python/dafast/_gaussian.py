@@ -21,7 +21,7 @@ RULES = (None, "auto", "ledoit_wolf", "oas")
 TARGETS = ("identity", "diagonal")
 
 SHARE = Interval(Real, 0, 1, closed="both")
-COMMON_CONSTRAINTS = {
+COMMON_CONSTRAINTS: dict[str, list[Any]] = {
     "priors": ["array-like", None],
     "unbiased": ["boolean"],
     "shrinkage_target": [StrOptions(set(TARGETS))],
@@ -176,7 +176,7 @@ class Gaussian(Discriminant):
         return ClassStatistics._of(core, self.classes_, self._names, self._dtype)
 
     def _adopt_stream(self, stream: ClassStatistics) -> Self:
-        vars(self).pop("_model", None)
+        self.__dict__.pop("_model", None)
         self._stream = stream
         return self._describe(
             stream.classes, stream.n_features, stream.feature_names, stream._dtype
@@ -188,7 +188,7 @@ class Gaussian(Discriminant):
 
     def __copy__(self) -> Self:
         twin = type(self).__new__(type(self))
-        vars(twin).update(vars(self), _stream=copy.copy(self._stream))
+        twin.__dict__.update(vars(self), _stream=copy.copy(self._stream))
         return twin
 
     def _refuse_without_rows(self, method: str) -> None:

@@ -74,7 +74,7 @@ def as_weights(sample_weight: Any, n_rows: int) -> Array | None:
         return np.full(n_rows, weights)
     if weights.shape != (n_rows,):
         raise ValueError(f"sample_weight has shape {weights.shape} but X has {n_rows} rows")
-    return np.require(weights, requirements="CA")
+    return np.require(weights, requirements=["C", "A"])
 
 
 def column_names(X: Any) -> list[str] | None:
@@ -156,7 +156,7 @@ def _frame_values(frame: Any) -> Any:
 
 def _as_dense(X: Any, name: str) -> Array:
     if isinstance(X, np.ma.MaskedArray):
-        X = X.astype(np.result_type(X.dtype, np.float32)).filled(np.nan)
+        X = np.ma.filled(X.astype(np.result_type(X.dtype, np.float32)), np.nan)
     elif hasattr(X, "iloc") and X.ndim == 2 and not is_dask(X):
         X = _frame_values(X)
     elif library_of(X) == "polars" and hasattr(X, "schema"):
@@ -179,7 +179,7 @@ def _as_sparse(X: Any, name: str) -> SparseRows:
         csr.sum_duplicates()
     return SparseRows(
         np.ascontiguousarray(_as_numbers(csr.data, name)),
-        np.require(csr.indices, np.int32, "CA"),
-        np.require(csr.indptr, np.int64, "CA"),
+        np.require(csr.indices, np.int32, ["C", "A"]),
+        np.require(csr.indptr, np.int64, ["C", "A"]),
         X.shape[1],
     )

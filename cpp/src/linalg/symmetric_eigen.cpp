@@ -127,7 +127,7 @@ class Tridiagonal {
 class Sweeps {
  public:
   Sweeps(Vector& d, Vector& e) {
-    const double floor = kEpsilon * kEpsilon;
+    const double floor = kEpsilon / 8;  // The reduction has already moved the entries by more.
     const auto negligible = [&](Index i) {
       return std::abs(e[i]) <= kEpsilon / 2 * (std::abs(d[i]) + std::abs(d[i + 1])) + floor;
     };

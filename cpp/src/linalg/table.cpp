@@ -27,7 +27,7 @@ void Table::scale_columns(const Vector& factors) {
 
 void Table::read_columns(Index first, Eigen::Ref<Matrix> out) const {
   if (!is_sparse()) {
-    out = dense.middleCols(first, out.cols());
+    read_rows(view(dense.middleCols(first, out.cols())), out.data(), out.outerStride());
     return;
   }
   out.setZero();

@@ -166,19 +166,28 @@ Matrix ScatterSum::project(const Matrix& directions) const {
   return product_transposed(times(directions), directions);
 }
 
-/// Calls use(column, block) with Z's columns [first, last), a cache-sized block at a time.
+Vector ScatterSum::row_weights() const {
+  Vector weights(root_rows_);
+  Index row = 0;
+  for (const auto& [weight, scatter] : terms_) {
+    weights.segment(row, scatter->root_rows) = std::sqrt(weight);
+    row += scatter->root_rows;
+  }
+  return weights;
+}
+
+/// Calls use(column, block) with the columns [first, last) of the stacked roots, before
+/// `row_weights`, a cache-sized block at a time.
 template <class Use>
 void ScatterSum::for_column_blocks(Index first, Index last, const Use& use) const {
   Matrix block;
   for (Index column = first; column < last; column += kDepth) {
     block.resize(root_rows_, std::min(kDepth, last - column));
     Index row = 0;
-    for (const auto& [weight, scatter] : terms_) {
-      for (const auto& root : scatter->roots) {
-        auto rows = block.middleRows(row, root->table.rows());
-        root->read_columns(column, rows);
-        if (weight != 1) rows *= std::sqrt(weight);
-        row += rows.rows();
+    for (const auto& term : terms_) {
+      for (const auto& root : term.second->roots) {
+        root->read_columns(column, block.middleRows(row, root->table.rows()));
+        row += root->table.rows();
       }
     }
     use(column, block);
@@ -186,50 +195,54 @@ void ScatterSum::for_column_blocks(Index first, Index last, const Use& use) cons
   }
 }
 
+/// The sum, of the given shape, of what add(column, block, sum) adds for each block.
+template <class Add>
+Matrix ScatterSum::sum_over_columns(Index rows, Index cols, double work, const Add& add) const {
+  return parallel_sum(features_, rows, cols, work, [&](Index first, Index last, Matrix& sum) {
+    for_column_blocks(first, last, [&](Index column, Matrix& block) { add(column, block, sum); });
+  });
+}
+
 Matrix ScatterSum::row_gram(const Vector& scale) const {
   require_memory(16.0 * root_rows_ * root_rows_, "The Gram matrix of these rows",
                  "Use fewer rows or features.");
-  Matrix sum = parallel_sum(features_, root_rows_, root_rows_, root_work(root_rows_ / 2),
-                            [&](Index first, Index last, Matrix& part) {
-                              for_column_blocks(first, last, [&](Index column, Matrix& block) {
-                                block.array().rowwise() *= scale.segment(column, block.cols());
-                                add_gram(transposed(view(block)), part);
-                              });
-                            });
+  const auto add = [&](Index column, Matrix& block, Matrix& sum) {
+    block.array().rowwise() *= scale.segment(column, block.cols());
+    add_gram(transposed(view(block)), sum);
+  };
+  Matrix sum = sum_over_columns(root_rows_, root_rows_, root_work(root_rows_ / 2), add);
   symmetrize(sum);
-  return sum;
+  const Vector weights = row_weights();
+  return scale_rows(scale_columns(std::move(sum), weights), weights);
 }
 
 Matrix ScatterSum::correlate(const Matrix& vectors) const {
-  const Matrix sum = parallel_sum(
-      features_, root_rows_, vectors.rows(), root_work(vectors.rows()),
-      [&](Index first, Index last, Matrix& part) {
-        for_column_blocks(first, last, [&](Index column, const Matrix& block) {
-          part += product(view(block), transposed(view(vectors.middleCols(column, block.cols()))));
-        });
-      });
-  return sum.transpose();
+  const auto add = [&](Index column, const Matrix& block, Matrix& sum) {
+    sum += product(view(block), transposed(view(vectors.middleCols(column, block.cols()))));
+  };
+  const Matrix sum = sum_over_columns(root_rows_, vectors.rows(), root_work(vectors.rows()), add);
+  return scale_columns(sum.transpose(), row_weights());
 }
 
 Matrix ScatterSum::combine(const Matrix& mixes) const {
+  const Matrix weighted = scale_columns(mixes, row_weights());
   Matrix result = allocate(mixes.rows(), features_);
   parallel_ranges(features_, kDepth, root_work(mixes.rows()), [&](Index first, Index last) {
     for_column_blocks(first, last, [&](Index column, const Matrix& block) {
-      result.middleCols(column, block.cols()) = product(mixes, block);
+      result.middleCols(column, block.cols()) = product(weighted, block);
     });
   });
   return result;
 }
 
 Matrix ScatterSum::combined_gram(const Matrix& mixes, const Vector& scale) const {
-  return parallel_sum(features_, mixes.rows(), mixes.rows(), root_work(mixes.rows()),
-                      [&](Index first, Index last, Matrix& part) {
-                        for_column_blocks(first, last, [&](Index column, const Matrix& block) {
-                          const Matrix combined = scale_columns(
-                              product(mixes, block), scale.segment(column, block.cols()));
-                          add_gram(transposed(view(combined)), part);
-                        });
-                      });
+  const Matrix weighted = scale_columns(mixes, row_weights());
+  const auto add = [&](Index column, const Matrix& block, Matrix& sum) {
+    const Matrix combined =
+        scale_columns(product(weighted, block), scale.segment(column, block.cols()));
+    add_gram(transposed(view(combined)), sum);
+  };
+  return sum_over_columns(mixes.rows(), mixes.rows(), root_work(mixes.rows()), add);
 }
 
 }  // namespace dafast::detail

@@ -62,6 +62,9 @@ class ScatterSum {
   Matrix combined_gram(const Matrix& mixes, const Vector& scale) const;
 
  private:
+  Vector row_weights() const;
+  template <class Add>
+  Matrix sum_over_columns(Index rows, Index cols, double work, const Add& add) const;
   template <class Use>
   void for_column_blocks(Index first, Index last, const Use& use) const;
   double root_work(Index per_element) const {

@@ -36,12 +36,12 @@ void Statistics::resize(Index n_classes, Index n_features) {
 }
 
 void Statistics::move_mean(Index label, const Vector& step) {
-  double *high = &means(label, 0), *low = &corrections(label, 0);
-  for (Index j = 0; j < step.size(); ++j) {  // Knuth's two-sum
-    const double addend = low[j] + step[j], sum = high[j] + addend, part = sum - high[j];
-    low[j] = (high[j] - (sum - part)) + (addend - part);
-    high[j] = sum;
-  }
+  auto high = means.row(label).array(), low = corrections.row(label).array();
+  // Knuth's two-sum
+  low += step;
+  const Vector sum = high + low;
+  low = (high - (sum - (sum - high))) + (low - (sum - high));
+  high = sum;
 }
 
 void Statistics::merge(const Statistics& other) {
