@@ -17,6 +17,7 @@ from .memory import Measured, measure
 from .report import Entry, Timing
 
 _SLOW = 2.0  # Seconds. A peer that takes longer gets one round.
+_FEWEST_ROUNDS = 4  # The first touch of fresh memory can slow two rounds running.
 _SHORTEST_ROUND = 1e-3  # Seconds. Quicker calls are looped.
 _POOLS = ThreadpoolController()
 
@@ -25,7 +26,7 @@ def best_time(benchmark: Any, call: Callable[[], Any], first: float, budget: flo
     """The best of a warm call's rounds."""
     estimate = min(timeit.repeat(call, number=1, repeat=3)) if first < 0.02 else first
     loops = max(int(_SHORTEST_ROUND / estimate), 1)
-    rounds = max(int(budget / (estimate * loops)), 2 if estimate < _SLOW else 1)
+    rounds = max(int(budget / (estimate * loops)), _FEWEST_ROUNDS if estimate < _SLOW else 1)
     benchmark.pedantic(call, rounds=rounds, iterations=loops)
     return min(first, benchmark.stats.stats.min)
 
