@@ -19,9 +19,12 @@ add_library(dafast
   src/linalg/table.cpp
   src/linalg/triangle.cpp
   src/statistics/accumulate.cpp
+  src/statistics/census.cpp
   src/statistics/class_statistics.cpp
+  src/statistics/fingerprint.cpp
   src/statistics/scatter.cpp
   src/statistics/second_pass.cpp
+  src/statistics/sparse_stack.cpp
   src/statistics/statistics.cpp
   src/statistics/summarize.cpp
   src/models/affine.cpp
@@ -42,6 +45,7 @@ add_library(dafast
   src/gda/gram.cpp
   src/gda/landmarks.cpp
   src/gda/model.cpp
+  src/gda/sampling.cpp
   src/file/format.cpp
   src/file/model_file.cpp)
 add_library(dafast::dafast ALIAS dafast)

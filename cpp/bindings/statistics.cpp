@@ -11,7 +11,7 @@ Array to_array(const Contiguous<double>& values) {
 /// costs a reference count.
 void update(ClassStatistics& self, const py::tuple& data) {
   const Dataset batch = to_dataset(data);
-  if (batch.X.rows == 1) {
+  if (ClassStatistics::is_small(batch.X.rows, batch.n_classes)) {
     self.update(batch);
     return;
   }

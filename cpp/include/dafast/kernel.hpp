@@ -47,7 +47,8 @@ DAFAST_API std::vector<KernelModel> fit_kernel_path(const Dataset& data,
 /// `count` distinct rows of `n_rows`, increasing: the landmarks that `fit_kernel` takes.
 DAFAST_API std::vector<Index> landmark_rows(Index n_rows, Index count, std::uint64_t seed);
 
-/// The sample that `fit_kernel` fits the temperature on: at most 1,000 rows, stratified.
+/// The sample that `fit_kernel` fits the temperature on: at most 1,000 rows, as many of each class
+/// as its size allows.
 DAFAST_API std::vector<Index> calibration_rows(Span<const std::int32_t> labels, Index n_classes);
 
 /// The part of that sample in one block of the rows. For each class, `sizes` counts all its rows
@@ -55,7 +56,10 @@ DAFAST_API std::vector<Index> calibration_rows(Span<const std::int32_t> labels, 
 DAFAST_API std::vector<Index> calibration_rows(Span<const std::int32_t> labels,
                                                Span<const Index> sizes, Span<const Index> earlier);
 
-/// For each row of `sample`, how many rows of `block` equal it and have its label.
+/// What an equal row with another label counts for in `count_copies`.
+constexpr double kOtherLabel = 1e9;
+
+/// For each row of `sample`, how many rows of `block` equal it. The counts of blocks add up.
 DAFAST_API std::vector<double> count_copies(const Dataset& sample, const Dataset& block,
                                             const Execution& execution = {});
 

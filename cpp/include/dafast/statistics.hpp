@@ -32,6 +32,8 @@ class DAFAST_API ClassStatistics {
 
   /// Adds rows. `batch.n_classes` may exceed that of earlier batches.
   ClassStatistics& update(const Dataset& batch, const Execution& execution = {});
+  /// Whether `update` takes a batch of this size row by row, in place and without cancellation.
+  static bool is_small(Index rows, Index n_classes) { return rows <= 4 + n_classes / 4; }
   ClassStatistics& operator+=(const ClassStatistics& other);
   /// Moves class k to `positions[k]`, among `n_classes` classes.
   ClassStatistics relabelled(Span<const std::int32_t> positions, Index n_classes) const;

@@ -66,7 +66,44 @@ Basis::Basis(const Kernel& function, const Input& X, Span<const Index> rows, boo
   prepare();
 }
 
+void Basis::drop_unused_columns() {
+  std::vector<std::int32_t>& positions = compact_.positions;
+  positions.assign(features(), -1);
+  for (const std::int32_t j : support.indices) positions[j] = 0;
+  std::vector<double> centre;
+  for (Index j = 0; j < features(); ++j) {
+    if (positions[j] == 0 || origin[j] != 0)
+      positions[j] = centre.size(), centre.push_back(origin[j]);
+  }
+  centre.push_back(0);
+  compact_.origin = to_vector(centre);
+  compact_.rows = support;
+  compact_.rows.dense.resize(0, centre.size());
+  for (std::int32_t& j : compact_.rows.indices) j = positions[j];
+}
+
+bool Basis::load_compact(const Input& samples, const Panel<double>& batch) const {
+  const Index last = compact_.origin.size() - 1;
+  for (Index j = 0; j <= last; ++j)
+    std::fill_n(batch.data + j * batch.stride, samples.rows, -compact_.origin[j]);
+  double check = 0;
+  for (Index i = 0; i < samples.rows; ++i) {
+    double rest = 0;
+    for_each_entry(samples, i, [&](Index j, double value) {
+      check += 0 * value;
+      if (const Index position = compact_.positions[j]; position >= 0) {
+        batch.data[position * batch.stride + i] += value;
+      } else {
+        rest += kernel.kind == Kind::laplacian ? std::abs(value) : value * value;
+      }
+    });
+    batch.data[last * batch.stride + i] = kernel.kind == Kind::laplacian ? rest : std::sqrt(rest);
+  }
+  return check == 0;
+}
+
 void Basis::prepare() {
+  if (support.is_sparse()) drop_unused_columns();
   norms_.resize(support.rows());
   for (Index i = 0; i < support.rows(); ++i) {
     norms_[i] = support.is_sparse() ? to_vector({support.values.data() + support.offsets[i],
@@ -102,20 +139,23 @@ double Basis::value_work() const {
   const bool skips_zeros = support.is_sparse() && !by_differences_;
   return kElementWork + (is_precomputed() ? 0
                          : skips_zeros    ? 16.0 * support.values.size() / size()
-                                          : 2.0 * features());
+                                          : 2.0 * rows().cols());
 }
 
 template <class T>
-bool Basis::load(const Input& rows, const Panel<T>& batch) const {
-  const T* centre;
-  if constexpr (std::is_same_v<T, float>) centre = single_.origin.data();
-  if constexpr (std::is_same_v<T, double>) centre = origin.data();
-  if (!read_lanes(rows, centre, batch.data, batch.stride)) return false;
+bool Basis::load(const Input& samples, const Panel<T>& batch) const {
+  if constexpr (std::is_same_v<T, float>) {
+    if (!read_lanes(samples, single_.origin.data(), batch.data, batch.stride)) return false;
+  } else if (!(support.is_sparse()
+                   ? load_compact(samples, batch)
+                   : read_lanes(samples, origin.data(), batch.data, batch.stride))) {
+    return false;
+  }
   if (kernel.kind != Kind::rbf && kernel.kind != Kind::cosine) return true;
-  T* norms = batch.data + features() * batch.stride;
+  T* norms = batch.data + rows().cols() * batch.stride;
   std::fill_n(norms, batch.stride, T{0});
-  kernels_for<T>().add_squares({batch.data, batch.stride, features(), rows.rows}, 1, norms);
-  for (Index j = 0; j < rows.rows && kernel.kind == Kind::cosine; ++j) {
+  kernels_for<T>().add_squares({batch.data, batch.stride, rows().cols(), samples.rows}, 1, norms);
+  for (Index j = 0; j < samples.rows && kernel.kind == Kind::cosine; ++j) {
     if (std::isinf(norms[j]) || (sizeof(T) == 4 && norms[j] < 1e-30)) return false;
     norms[j] = norms[j] > 0 ? 1 / std::sqrt(norms[j]) : 0;
   }
@@ -127,7 +167,7 @@ void Basis::multiply_sparse(Index first, const Panel<double>& batch,
   for (Index i = 0; i < out.rows; ++i) {
     Eigen::Map<Vector> sum(out.data + i * out.stride, out.lanes);
     sum.setZero();
-    for_each_entry(support.input(), first + i, [&](Index j, double value) {
+    for_each_entry(rows().input(), first + i, [&](Index j, double value) {
       sum += value * Eigen::Map<Vector>(batch.data + j * batch.stride, out.lanes);
     });
   }
@@ -144,14 +184,15 @@ bool Basis::values(Index first, const Panel<T>& batch, const Panel<T>& out,
   }
   const auto& compute = kernels_for<T>();
   kernels::Product<T> product{
-      nullptr,  features(), 1,          batch.data,     batch.stride,         out.data, out.stride,
-      out.rows, out.lanes,  features(), Update::assign, kernels::Shape::full, prefetch};
+      nullptr,        rows().cols(),        1,        batch.data, batch.stride,
+      out.data,       out.stride,           out.rows, out.lanes,  rows().cols(),
+      Update::assign, kernels::Shape::full, prefetch};
   kernels::Activation<T> activation{{},
                                     T(*kernel.gamma),
                                     T(kernel.coef0),
                                     T(kernel.degree),
                                     nullptr,
-                                    batch.data + features() * batch.stride};
+                                    batch.data + rows().cols() * batch.stride};
   Matrix expanded;
   if constexpr (std::is_same_v<T, float>) {
     product.a = &single_.support(first, 0);
@@ -161,7 +202,7 @@ bool Basis::values(Index first, const Panel<T>& batch, const Panel<T>& out,
     if (!support.is_sparse()) {
       product.a = &support.dense(first, 0);
     } else if (by_differences_) {
-      expanded = read_matrix(row_range(support.input(), first, out.rows));
+      expanded = read_matrix(row_range(rows().input(), first, out.rows));
       product.a = expanded.data();
     } else {
       multiply_sparse(first, batch, out);
@@ -191,7 +232,7 @@ template bool Basis::values(Index, const Panel<double>&, const Panel<double>&,
 template <class T>
 void Basis::gram_tiles(const Input& X, const Output& out, bool symmetric) const {
   // Long runs suit the writes, as long as a batch of rows stays in cache.
-  const Index side = features() > 256 ? kTileRows / 2 : kTileRows;
+  const Index side = batch_rows() > 256 ? kTileRows / 2 : kTileRows;
   const Index width = std::min(side, Buffer<T>::padded(X.rows)), strips = ceil_div(X.rows, side);
   const double work = value_work() * X.rows * size() / (symmetric ? 2 : 1);
   // A few rows against a large support are shared out along the support.
@@ -233,7 +274,7 @@ void Basis::gram(const Input& X, const Output& out, bool symmetric) const {
 Triangle Basis::own_gram(const Input& X, Span<const Index> rows) const {
   constexpr Index kLanes = Triangle::kLanes;
   // Several panels share each tile of the support, which otherwise comes from memory.
-  const Index group = size() * features() > 1 << 18 ? 4 : 1;
+  const Index group = support.dense.size() > 1 << 18 ? 4 : 1;
   Triangle triangle(size());
   const Index groups = ceil_div(triangle.panels(), group);
   parallel_for(groups, value_work() * size() * size() / 2, [&](Index task) {

@@ -33,11 +33,11 @@ class Basis {
   /// Operations for one kernel value.
   double value_work() const;
   /// Rows of the panel that `load` fills.
-  Index batch_rows() const { return features() + 1; }
+  Index batch_rows() const { return rows().cols() + 1; }
 
-  /// Gives each of `rows` a lane of `batch`. Returns whether they were finite.
+  /// Gives each of `samples` a lane of `batch`. Returns whether they were finite.
   template <class T>
-  bool load(const Input& rows, const kernels::Panel<T>& batch) const;
+  bool load(const Input& samples, const kernels::Panel<T>& batch) const;
   /// Fills `out` with the values of the support from `first` on. Returns whether they are finite.
   template <class T>
   bool values(Index first, const kernels::Panel<T>& batch, const kernels::Panel<T>& out,
@@ -54,6 +54,18 @@ class Basis {
   void multiply_sparse(Index first, const kernels::Panel<double>& batch,
                        const kernels::Panel<double>& out) const;
 
+  /// The support as the products see it.
+  const Table& rows() const { return support.is_sparse() ? compact_.rows : support; }
+  void drop_unused_columns();
+  bool load_compact(const Input& samples, const kernels::Panel<double>& batch) const;
+
+  /// A sparse support without the columns that it leaves empty. One more, last and empty, stands
+  /// for them all: there a batch has the length of what it holds in them.
+  struct {
+    Table rows;
+    std::vector<std::int32_t> positions;  ///< Of each original column, or -1.
+    Vector origin;
+  } compact_;
   Vector norms_;
   bool by_differences_ = false;
   struct {

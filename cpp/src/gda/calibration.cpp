@@ -1,15 +1,21 @@
 #include "gda/calibration.hpp"
 
 #include <cmath>
-#include <unordered_map>
 
 #include "dafast/kernel.hpp"
 #include "linalg/product.hpp"
-#include "statistics/summarize.hpp"
 
-namespace dafast {
-namespace detail {
+namespace dafast::detail {
 namespace {
+
+/// How many rows of the data each row of the sample stands for.
+Vector row_weights(Span<const std::int32_t> labels, const Vector& counts) {
+  Vector sampled = Vector::Zero(counts.size()), weights(labels.size);
+  for (const std::int32_t k : labels) sampled[k] += 1;
+  for (Index i = 0; i < labels.size; ++i)
+    weights[i] = std::max(counts[labels[i]] / sampled[labels[i]], 1.0);
+  return weights;
+}
 
 /// The log loss of held-out rows as a function of the inverse temperature.
 class Loss {
@@ -20,7 +26,8 @@ class Loss {
         log_shares_((counts / counts.sum()).max(1e-300).log()),
         stride_(Buffer<double>::padded(labels.size)),
         scores_(Buffer<double>::zeros(counts.size() * stride_)),
-        doubt_(1 / (labels.size / 2.0 + 2)) {
+        weights_(row_weights(labels, counts)),
+        doubt_(weights_.minCoeff() / weights_ / (labels.size / 2.0 + 2)) {
     Vector own(labels.size);
     for (Index i = 0; i < labels.size; ++i) own[i] = gaps_(labels[i], i);
     gaps_.array().rowwise() -= own;
@@ -58,8 +65,10 @@ class Loss {
     for (Index i = 0; i < rows; ++i) right[i] = probabilities(labels_[i])[i];
     const Vector wrong = 1 - right + kLeastDoubt;
     const double value =
-        with_value ? -((1 - doubt_) * right.max(1e-300).log() + doubt_ * wrong.log()).sum() : 0;
-    return {beta, value, (mean_gap * (1 - doubt_ - doubt_ * right / wrong)).sum()};
+        with_value
+            ? -(weights_ * ((1 - doubt_) * right.max(1e-300).log() + doubt_ * wrong.log())).sum()
+            : 0;
+    return {beta, value, (weights_ * mean_gap * (1 - doubt_ - doubt_ * right / wrong)).sum()};
   }
 
  private:
@@ -68,9 +77,24 @@ class Loss {
   Vector log_shares_;
   Index stride_;
   Buffer<double> scores_;
-  // Platt's smoothing of the targets, without which a sample with no errors drives T to zero.
-  double doubt_;
+  Vector weights_;
+  // Platt's smoothing of the targets, without which a sample with no errors drives T to zero. Each
+  // row adds the same weight of it, so that a large class's doubt cannot drown a rare class.
+  Vector doubt_;
 };
+
+/// How many rows go with each calibration row. Copies made by oversampling must go, or the twin
+/// that stays gives the answer away. But ties are natural in discrete data, where new rows have
+/// them too; many of them, or ties across classes, show that.
+Vector copies_to_leave_out(const Dataset& calibration, const Vector& counts) {
+  const Vector alone = Vector::Ones(calibration.labels.size);
+  if (calibration.weights.empty()) return alone;
+  const Vector tallies = to_vector(calibration.weights).max(1);
+  const Vector copies = (tallies < kOtherLabel).select(tallies, 1.0);
+  const double distinct = (row_weights(calibration.labels, counts) / copies).sum();
+  const bool across_classes = 20 * (tallies >= kOtherLabel).count() > (tallies > 1).count();
+  return across_classes || distinct < std::max(100.0, counts.sum() / 10) ? alone : copies;
+}
 
 /// The zero of the slope between two points, by the Illinois method on log(beta).
 Loss::Point minimize(const Loss& loss, Loss::Point kept, Loss::Point latest) {
@@ -98,8 +122,7 @@ Loss::Point minimize(const Loss& loss, Loss::Point kept, Loss::Point latest) {
 Matrix held_out_likelihoods(const Regression& regression, const Variates& variates,
                             const Dataset& calibration, const Vector& counts) {
   const Index rows = calibration.labels.size;
-  const Vector copies =
-      calibration.weights.empty() ? Vector::Ones(rows) : to_vector(calibration.weights);
+  const Vector copies = copies_to_leave_out(calibration, counts);
   const Vector remainders =
       (1 - copies + copies * regression.remainders).max(8 * kEpsilon * copies);
   const Matrix errors = scale_rows(regression.residuals, remainders.inverse());
@@ -149,65 +172,4 @@ double fit_temperature(Matrix likelihoods, Span<const std::int32_t> labels, cons
   return 1 / best.beta;
 }
 
-}  // namespace detail
-
-using namespace detail;
-
-std::vector<Index> calibration_rows(Span<const std::int32_t> labels, Span<const Index> sizes,
-                                    Span<const Index> earlier) {
-  constexpr Index kMostRows = 1000;  // Enough to fix one number to a few percent.
-  require(sizes.size == earlier.size, "sizes has ", sizes.size, " entries but earlier has ",
-          earlier.size);
-  // Every so-manyth row in class order. Leaving out a class's only row says nothing.
-  Indices positions(sizes.size), rows;
-  Index total = 0;
-  for (Index k = 0; k < sizes.size; ++k)
-    positions[k] = total + earlier[k], total += sizes[k] > 1 ? sizes[k] : 0;
-  const Index count = std::min(total, kMostRows);
-  for (Index i = 0; i < labels.size; ++i) {
-    const Index k = labels[i];
-    require(k >= 0 && k < sizes.size, "row ", i, " has label ", k, " but there are ", sizes.size,
-            " classes");
-    if (sizes[k] > 1 && positions[k]++ * count % total < count) rows.push_back(i);
-  }
-  return rows;
-}
-
-std::vector<Index> calibration_rows(Span<const std::int32_t> labels, Index n_classes) {
-  Indices sizes(std::max<Index>(n_classes, 0));
-  for (const std::int32_t k : labels) {
-    if (k >= 0 && k < n_classes) ++sizes[k];
-  }
-  return calibration_rows(labels, sizes, Indices(sizes.size()));
-}
-
-std::vector<double> count_copies(const Dataset& sample, const Dataset& block,
-                                 const Execution& execution) {
-  const Scope scope(execution);
-  const Census sample_check(sample), block_check(block);
-  const auto for_keys = [](const Dataset& data, Index first, Index last, const auto& use) {
-    Vector row(data.X.cols);
-    for (Index i = first; i < last; ++i) {
-      read_rows(row_range(data.X, i, 1), row.data(), row.size());
-      use(i, fingerprint(row) + data.labels[i]);
-    }
-  };
-  std::unordered_map<std::uint64_t, Index> first_with;
-  Indices originals(sample.X.rows);
-  for_keys(sample, 0, sample.X.rows, [&](Index i, std::uint64_t key) {
-    originals[i] = first_with.emplace(key, i).first->second;
-  });
-  const Matrix counts = parallel_sum(
-      block.X.rows, 1, sample.X.rows, 2 * kElementWork * block.X.rows * (block.X.cols + 16),
-      [&](Index first, Index last, Matrix& sum) {
-        for_keys(block, first, last, [&](Index, std::uint64_t key) {
-          if (const auto found = first_with.find(key); found != first_with.end())
-            sum(0, found->second) += 1;
-        });
-      });
-  std::vector<double> copies;
-  for (const Index original : originals) copies.push_back(counts(0, original));
-  return copies;
-}
-
-}  // namespace dafast
+}  // namespace dafast::detail

@@ -1,8 +1,6 @@
 // From data to a regression, and from the regression through LDA's solver to a model.
 
 #include <cmath>
-#include <random>
-#include <set>
 
 #include "gda/calibration.hpp"
 #include "gda/model.hpp"
@@ -25,9 +23,7 @@ void check(const KernelOptions& options, Span<const double> alphas) {
 }
 
 void check_classes(const KernelOptions& options, const Vector& counts) {
-  Statistics sizes;
-  sizes.counts = counts;
-  resolve_priors(sizes, options.priors);
+  resolve_priors(counts, options.priors);
   require(options.n_components >= 0 && options.n_components < counts.size(),
           "n_components cannot be larger than n_classes - 1 = ", counts.size() - 1, "; got ",
           options.n_components);
@@ -211,17 +207,6 @@ std::vector<KernelModel> fit_kernel_path(const Dataset& data, const KernelOption
   return fit(data, options, alphas, nullptr, execution);
 }
 
-std::vector<Index> landmark_rows(Index n_rows, Index count, std::uint64_t seed) {
-  require(n_rows >= 0 && count >= 0, "cannot take ", count, " landmarks of ", n_rows, " rows");
-  // Floyd's sampling, on raw draws: the standard fixes the engine's output, but no distribution's.
-  std::mt19937_64 random(seed);
-  std::set<Index> rows;
-  for (Index last = n_rows - std::min(count, n_rows); last < n_rows; ++last) {
-    if (!rows.insert(static_cast<Index>(random() % (last + 1))).second) rows.insert(last);
-  }
-  return {rows.begin(), rows.end()};
-}
-
 LandmarkProblem::LandmarkProblem(const Input& landmarks, const KernelOptions& options,
                                  const Execution& execution) {
   const Scope scope(execution);
@@ -243,7 +228,7 @@ ClassStatistics LandmarkProblem::statistics(const Dataset& block,
 KernelModel LandmarkProblem::solve(const ClassStatistics& statistics, const Dataset& calibration,
                                    const Execution& execution) const {
   const Scope scope(execution);
-  const Census census(calibration);
+  check_dataset(calibration);
   check_classes(options_, statistics.state()->counts);
   return solve_landmarks(landmarks_, *statistics.state(), calibration, options_,
                          {&options_.alpha, 1})[0];

@@ -99,7 +99,10 @@ Statistics Landmarks::statistics(const Dataset& data) const {
           " features but the landmarks have ", basis_.features());
   expect_work(double(data.X.rows) * features() * features());
   try {
-    return summarize(data, {false, false, this, false});
+    SummaryOptions options;
+    options.feature_map = this;
+    options.take_fingerprints = false;
+    return summarize(data, options);
   } catch (const InvalidInput&) {
     check_structure(data.X);
     check_finite(data.X);  // Names the row in all of X, not in a block of it.

@@ -56,9 +56,10 @@ inline Matrix zeros(Index rows, Index cols) {
 /// The threads that may each keep `bytes` of sums of their own. Larger sums are shared, and the
 /// threads divide their tiles instead, so that memory does not grow with the machine.
 inline Index private_copies(double bytes, double work) {
-  constexpr double kMostEach = 8 << 20, kMostInAll = 64 << 20;
+  constexpr double kMostEach = 8 << 20;
   if (bytes > kMostEach) return 1;
-  return static_cast<Index>(std::min<double>(threads_for(work), kMostInAll / (bytes + 1)));
+  // Clearing and adding up a copy must be a small part of a thread's work.
+  return static_cast<Index>(std::clamp<double>(work / (16 * bytes + 1), 1, threads_for(work)));
 }
 
 /// A rows x cols sum, to which add(first, last, sum) adds the terms [first, last) of `size`. The

@@ -50,16 +50,18 @@ void add_packed_gram(const T* panels, Index depth, const View<double>& sum, Upda
                      kernels::Prefetch* prefetch) {
   constexpr Index kLanes = kPanel<T>;
   const Index order = sum.rows, count = ceil_div(order, kLanes);
-  const Index groups = ceil_div(count, kPanelsPerGroup);
   const double work = double(depth) * order * order;
-  if (threads_for(work) > 1) prefetch = nullptr;  // It has one cursor.
+  const int threads = threads_for(work);
+  if (threads > 1) prefetch = nullptr;  // It has one cursor.
+  Index group = kPanelsPerGroup;
+  while (threads > 1 && group > 1 && count * count < 6 * threads * group * group) group /= 2;
+  const Index groups = ceil_div(count, group);
   const auto multiply = kernels_for<T>().multiply_into_double;
   // A task holds one group of row panels in cache, and streams one group of column panels by it.
   parallel_for(groups * groups, work, [&](Index task) {
-    const Index top = (groups - 1 - task / groups) * kPanelsPerGroup,
-                left = task % groups * kPanelsPerGroup;
-    for (Index q = left; q < std::min(count, left + kPanelsPerGroup); ++q) {
-      for (Index p = std::max(top, q); p < std::min(count, top + kPanelsPerGroup); ++p) {
+    const Index top = (groups - 1 - task / groups) * group, left = task % groups * group;
+    for (Index q = left; q < std::min(count, left + group); ++q) {
+      for (Index p = std::max(top, q); p < std::min(count, top + group); ++p) {
         multiply({panels + p * depth * kLanes, 1, kLanes, panels + q * depth * kLanes, kLanes,
                   &sum(p * kLanes, q * kLanes), sum.row_stride,
                   std::min(kLanes, order - p * kLanes), std::min(kLanes, order - q * kLanes), depth,

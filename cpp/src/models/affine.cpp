@@ -1,5 +1,7 @@
 #include "models/affine.hpp"
 
+#include "linalg/table.hpp"
+
 namespace dafast::detail {
 namespace {
 
@@ -115,16 +117,21 @@ bool AffineMap::score(const Batch<double>& batch) const {
 bool AffineMap::score_sparse(const Batch<double>& batch) const {
   std::call_once(sparse_.made, [this] {
     sparse_.weights = read_matrix(transposed(row_range(weights(), 0, outputs_)));
-    sparse_.bias = intercepts().head(outputs_);
+    // Only a column far from zero beside its spread needs centring; the rest stay sparse.
+    const Eigen::Map<const Vector> origin(origin_.data(), features_);
+    sparse_.origin = (origin.abs() > 16 * spreads_).select(origin, 0.0);
+    sparse_.shifted = where(sparse_.origin != 0);
+    sparse_.bias = bias_at(sparse_.origin).head(outputs_);
   });
   Vector sum(outputs_);
   double check = 0;
   for (Index i = 0; i < batch.rows.rows; ++i) {
     sum = sparse_.bias;
-    for_each_entry(batch.rows, i, [&](Index j, double value) {
-      check += 0 * value;
-      sum += value * sparse_.weights.row(j).array();
-    });
+    for_each_residual(batch.rows, i, sparse_.origin.data(), sparse_.shifted,
+                      [&](Index j, double value) {
+                        check += 0 * value;
+                        sum += value * sparse_.weights.row(j).array();
+                      });
     for (Index k = 0; k < outputs_; ++k) batch.out.data[k * batch.out.stride + i] = sum[k];
   }
   return check == 0;

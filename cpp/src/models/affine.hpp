@@ -55,7 +55,8 @@ class AffineMap : public Scorer {
   mutable struct {
     std::once_flag made;
     Matrix weights;  ///< features x outputs
-    Vector bias;
+    Vector origin, bias;
+    Indices shifted;
   } sparse_;
 };
 

@@ -30,20 +30,50 @@ Vector standardized_target(const Covariance& own, const Vector& fallback) {
   return std::sqrt(varying) * (deviations > 0).select(deviations, fallback);
 }
 
+Vector squared_means_of(const Statistics& statistics, const Vector& weights) {
+  Vector sum = Vector::Zero(statistics.features());
+  for (Index k = 0; k < statistics.classes(); ++k)
+    sum += weights[k] * statistics.means.row(k).array().square();
+  return sum;
+}
+
 }  // namespace
 
-Covariance::Covariance(const Statistics& source, Vector class_weights)
-    : statistics(&source),
-      weights(std::move(class_weights)),
-      sum(source.within(weights)),
-      deviations(sum.diagonal().sqrt()),
-      rounding(Vector::Zero(source.features())),
-      target(rounding) {
-  const Vector mass = weights * source.counts;
-  for (Index k = 0; k < source.classes(); ++k) {
-    if (mass[k] > 0) rounding += mass[k] * source.means.row(k).array().square();
+Covariance::Pool::Pool(const Statistics& source)
+    : squared_means(squared_means_of(source, source.counts)) {
+  const ScatterSum all = source.within();
+  if (!all.is_root() || all.root_rows() >= source.features()) {
+    scatter.square = all.lower();
+    return;
   }
-  rounding = source.precision * (rounding + deviations.square()).sqrt();
+  for (const Scatter& part : source.scatters) scatter.add(part);
+}
+
+Covariance::Covariance(const Statistics& source, Vector class_weights)
+    : statistics(&source), sum(source.within(class_weights)), weights_(std::move(class_weights)) {
+  measure(squared_means_of(source, weights_ * source.counts));
+}
+
+Covariance::Covariance(const Statistics& source, Index label, double own, double common,
+                       const Pool* pool)
+    : statistics(&source), sum(source.features()), label_(label), own_(own), common_(common) {
+  sum.add(own, source.scatters[label]);
+  Vector squared_means = own * source.counts[label] * source.means.row(label).array().square();
+  if (pool) sum.add(common, pool->scatter), squared_means += common * pool->squared_means;
+  measure(squared_means);
+}
+
+void Covariance::measure(const Vector& squared_means) {
+  deviations = sum.diagonal().sqrt();
+  rounding = statistics->precision * (squared_means + deviations.square()).sqrt();
+  target = Vector::Zero(deviations.size());
+}
+
+Vector Covariance::weights() const {
+  if (weights_.size() > 0) return weights_;
+  Vector all = Vector::Constant(statistics->classes(), common_);
+  all[label_] += own_;
+  return all;
 }
 
 Vector Covariance::real_deviations() const {
@@ -75,33 +105,42 @@ Matrix Covariance::project_sum(const Matrix& directions, const Revisit& revisit)
   const Statistics& s = *statistics;
   const Array measured =
       revisit({SecondPass::Kind::projected_scatter, to_array(scale_columns(s.means, s.units)),
-               to_array(scale_columns(directions, s.units.inverse())), to_std(weights)});
+               to_array(scale_columns(directions, s.units.inverse())), to_std(weights())});
   require(measured.rows == directions.rows() && measured.cols == measured.rows,
           "the second pass returned the wrong shape");
   return as_matrix(measured);
 }
 
 const Matrix& RowGramCache::get(const Covariance& covariance, const Vector& scale) {
-  if (scale_.size() == 0 || (scale_ != scale).any() || (weights_ != covariance.weights).any()) {
+  Vector weights = covariance.sum.row_weights();
+  if (scale_.size() == 0 || weights_.size() != weights.size() || (scale_ != scale).any() ||
+      (weights_ != weights).any()) {
     gram_ = covariance.sum.row_gram(scale);
-    weights_ = covariance.weights, scale_ = scale;
+    weights_ = std::move(weights), scale_ = scale;
   }
   return gram_;
 }
 
-Vector resolve_priors(const Statistics& statistics, const std::vector<double>& priors) {
-  const Index seen = statistics.classes_seen();
+Vector resolve_priors(const Vector& counts, const std::vector<double>& priors) {
+  const Index seen = (counts > 0).count();
   require(seen >= 2, "The number of classes has to be greater than one; got ", seen, " class",
           seen == 1 ? "" : "es");
-  if (priors.empty()) return statistics.counts / statistics.counts.sum();
-  require(Index(priors.size()) == statistics.classes(), "priors has ", priors.size(),
-          " entries but y has ", statistics.classes(), " classes");
+  if (priors.empty()) return counts / counts.sum();
+  require(Index(priors.size()) == counts.size(), "priors has ", priors.size(),
+          " entries but y has ", counts.size(), " classes");
   Vector given = to_vector(priors);
   require(given.allFinite() && (given >= 0).all(), "priors must be non-negative and finite");
-  given = (statistics.counts > 0).select(given, 0.0);
+  given = (counts > 0).select(given, 0.0);
   require(given.sum() > 0 && given.sum() < kInfinity,
           "priors must have a positive, finite sum over the classes that have rows");
   return given / given.sum();
+}
+
+void check_shares(const QuadraticOptions& options) {
+  for (const auto& [name, value] :
+       {std::pair{"pooling", options.pooling}, {"reg_param", options.reg_param}}) {
+    require(value >= 0 && value <= 1, name, " is ", value, "; it must lie in [0, 1]");
+  }
 }
 
 void check_shrinkage(const Shrinkage& shrinkage) {
@@ -132,9 +171,7 @@ Vector between_spreads(const Statistics& statistics) {
 }
 
 Covariance class_covariance(const Statistics& statistics, Index label) {
-  Vector weights = Vector::Zero(statistics.classes());
-  weights[label] = 1 / statistics.counts[label];
-  return {statistics, std::move(weights)};
+  return {statistics, label, 1 / statistics.counts[label]};
 }
 
 Covariance pooled_covariance(const Statistics& statistics, const LinearOptions& options,
@@ -168,18 +205,22 @@ ClassCovariances::ClassCovariances(const Statistics& statistics, const Quadratic
     : statistics_(statistics),
       options_(options),
       fallback_(Covariance(statistics, pooling_weights(statistics, false)).real_deviations()) {
+  if (options.pooling > 0) {
+    pool_.emplace(statistics);
+    common_weight_ = options.pooling * pooling_weights(statistics, options.unbiased)[0];
+  }
   if ((fallback_ == 0).any())
     fallback_ = (fallback_ > 0).select(fallback_, kSeparatorSpread * between_spreads(statistics));
 }
 
-Covariance ClassCovariances::of(Index label, double shrinkage) const {
-  Vector weights = Vector::Zero(statistics_.classes());
-  if (options_.pooling > 0)
-    weights = options_.pooling * pooling_weights(statistics_, options_.unbiased);
+double ClassCovariances::own_weight(Index label) const {
   const double divisor = statistics_.counts[label] - options_.unbiased;
-  if (divisor > 0) weights[label] += (1 - options_.pooling) / divisor;
+  return divisor > 0 ? (1 - options_.pooling) / divisor : 0;
+}
 
-  Covariance covariance(statistics_, std::move(weights));
+Covariance ClassCovariances::of(Index label, double shrinkage) const {
+  Covariance covariance(statistics_, label, own_weight(label), common_weight_,
+                        pool_ ? &*pool_ : nullptr);
   covariance.keep = 1 - shrinkage;
   covariance.amount = shrinkage;
   if (shrinkage > 0 && options_.shrinkage.rule != Shrinkage::Rule::fixed) {

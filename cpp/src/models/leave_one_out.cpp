@@ -40,7 +40,7 @@ class Downdates {
         shrinkage_((1 - options.reg_param) * options.shrinkage.amount),
         keep_((1 - options.reg_param) * (1 - options.shrinkage.amount)),
         pooled_weight_(options.pooling / (data.X.rows - 1 - options.unbiased * data.n_classes)),
-        priors_(resolve_priors(s_, options.priors)),
+        priors_(resolve_priors(s_.counts, options.priors)),
         scores_(zeros(data.X.rows, data.n_classes)),
         exact_(data.X.rows, true) {}
 
@@ -192,7 +192,7 @@ LeaveOneOut refit_all(const Dataset& data) {
 
 LeaveOneOut run(Dataset data, const QuadraticOptions& options, bool linear, double tol,
                 bool has_shortcut) {
-  const Census census(data);
+  check_dataset(data);
   const Shrinkage& shrinkage = options.shrinkage;
   check_shrinkage(shrinkage);
   has_shortcut &= data.weights.empty() && shrinkage.rule == Shrinkage::Rule::fixed &&
@@ -232,9 +232,7 @@ LeaveOneOut leave_one_out(const Dataset& data, const LinearOptions& options,
 LeaveOneOut leave_one_out(const Dataset& data, const QuadraticOptions& options,
                           const Execution& execution) {
   const Scope scope(execution);
-  const bool in_range = options.pooling >= 0 && options.pooling <= 1 && options.reg_param >= 0 &&
-                        options.reg_param <= 1;
-  require(in_range, "pooling and reg_param must lie in [0, 1]");
+  check_shares(options);
   return run(data, options, false, pooled_tol(options), true);
 }
 

@@ -4,7 +4,7 @@
 
 #include "linalg/product.hpp"
 #include "linalg/triangle.hpp"
-#include "statistics/summarize.hpp"
+#include "models/from_rows.hpp"
 
 namespace dafast {
 

@@ -68,7 +68,7 @@ std::shared_ptr<LinearState> solve(std::shared_ptr<const Statistics> statistics,
   auto model = std::make_shared<LinearState>();
   model->options = options;
   model->statistics = std::move(statistics);
-  const Vector& priors = model->priors = resolve_priors(s, options.priors);
+  const Vector& priors = model->priors = resolve_priors(s.counts, options.priors);
   check(s, options);
   model->shrinkage = estimate_shrinkage(s, options.shrinkage, revisit);
 

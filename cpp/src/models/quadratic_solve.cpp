@@ -2,10 +2,10 @@
 
 #include <optional>
 
+#include "models/from_rows.hpp"
 #include "models/quadratic.hpp"
 #include "models/shrinkage.hpp"
 #include "models/whitening.hpp"
-#include "statistics/summarize.hpp"
 
 namespace dafast {
 namespace {
@@ -14,10 +14,7 @@ using namespace detail;
 
 void check(const Statistics& s, const QuadraticOptions& options) {
   require(s.per_class, "QDA and RDA need statistics with per_class=True");
-  for (const auto& [name, value] :
-       {std::pair{"pooling", options.pooling}, {"reg_param", options.reg_param}}) {
-    require(value >= 0 && value <= 1, name, " is ", value, "; it must lie in [0, 1]");
-  }
+  check_shares(options);
   const Shrinkage::Rule rule = options.shrinkage.rule;
   require(rule == Shrinkage::Rule::fixed || rule == Shrinkage::Rule::ledoit_wolf_per_class,
           "the pooled shrinkage rules are for LDA only");
@@ -139,11 +136,8 @@ class QuadraticSolver {
   }
 
   void solve_in_pooled_space(Index k) {
-    const double divisor = s_.counts[k] - options_.unbiased;
-    Vector weights = Vector::Zero(s_.classes());
-    if (divisor > 0) weights[k] = (1 - options_.pooling) / divisor;
-    Triangle factor(
-        Covariance(s_, weights).project_sum(*pooled_, pooled_needs_rows_ ? revisit_ : Revisit()));
+    const Covariance own(s_, k, covariances_.own_weight(k));
+    Triangle factor(own.project_sum(*pooled_, pooled_needs_rows_ ? revisit_ : Revisit()));
     factor.add_to_diagonal(options_.pooling);
     if (!factor.factor()) fail_singular(k, "Pooling is too small to make up for that");
     model_.gaussians[k].weights = product(factor.inverse_factor(), *pooled_);
@@ -173,7 +167,7 @@ QuadraticModel solve_quadratic(const ClassStatistics& statistics, const Quadrati
   auto model = std::make_shared<QuadraticState>();
   model->options = options;
   model->statistics = statistics.state();
-  model->priors = resolve_priors(s, options.priors);
+  model->priors = resolve_priors(s.counts, options.priors);
   check(s, options);
   const Vector amounts = estimate_shrinkage(s, options.shrinkage, revisit);
   model->shrinkage = amounts.size() == classes ? amounts : Vector::Constant(classes, amounts[0]);

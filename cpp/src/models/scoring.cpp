@@ -89,11 +89,6 @@ bool write_result(const kernels::Panel<T>& scores, Result result, const Output& 
   return finite;
 }
 
-template <class T>
-bool write_labels(const kernels::Panel<T>& scores, std::int64_t* labels) {
-  return kernels_for<T>().argmax(scores, labels);
-}
-
 }  // namespace
 
 void score_rows(const Scorer& scorer, const Input& X, Result result, const Output& out,
@@ -111,8 +106,9 @@ void predict_rows(const Scorer& scorer, const Input& X, Span<std::int64_t> label
   const Scope scope(execution);
   require(labels.size == X.rows, "the output has ", labels.size, " entries but X has ", X.rows,
           " rows");
-  run(scorer, X, true,
-      [&](const auto& scores, Index first) { return write_labels(scores, labels.data + first); });
+  run(scorer, X, true, [&](const auto& scores, Index first) {
+    return kernels_for<std::decay_t<decltype(*scores.data)>>().argmax(scores, labels.data + first);
+  });
 }
 
 }  // namespace dafast::detail

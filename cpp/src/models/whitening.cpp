@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "statistics/summarize.hpp"
+#include "models/from_rows.hpp"
 
 namespace dafast::detail {
 namespace {
@@ -30,10 +30,12 @@ Matrix side_by_side(Matrix left, const Matrix& right) {
 Whitening::Whitening(Covariance covariance, Space space, double tol, const Revisit& revisit,
                      RowGramCache& cache)
     : covariance_(std::move(covariance)),
-      space_(space),
       ridge_(covariance_.has_ridge()),
+      form_(space == Space::features ? Form::features
+            : ridge_                 ? Form::rows_with_ridge
+                                     : Form::rows),
       spreads_(covariance_.spreads()),
-      scale_(inverse_or_zero(ridge_ && space == Space::rows ? covariance_.ridge() : spreads_)),
+      scale_(inverse_or_zero(form_ == Form::rows_with_ridge ? covariance_.ridge() : spreads_)),
       separators_(0, spreads_.size()) {
   if (ridge_) tol = 0;
   space == Space::rows ? factor_rows(tol, cache) : factor_features(tol, revisit);
@@ -137,6 +139,7 @@ void Whitening::factor_in_row_basis() {
   const double largest_dropped = root_.largest_dropped;
   root_ = InverseRoot(factor_gram(correlate(row_basis_).transpose()), root_.smallest);
   root_.largest_dropped = largest_dropped;
+  form_ = Form::row_basis;
 }
 
 Matrix Whitening::correlate(const Matrix& standardized) const {
@@ -148,37 +151,33 @@ Matrix Whitening::combine(const Matrix& mixes) const {
   return scale_columns(covariance_.sum.combine(mixes), std::sqrt(covariance_.keep) * scale_);
 }
 
+Matrix Whitening::whiten(Matrix x) const {
+  if (form_ == Form::features) return root_.apply(std::move(x));
+  if (form_ == Form::row_basis) return root_.apply(product_transposed(x, row_basis_));
+  const Matrix mixes = root_.solve(correlate(x));
+  return form_ == Form::rows ? mixes : side_by_side(mixes, x - combine(mixes));
+}
+
+Matrix Whitening::whiten_transposed(Matrix whitened) const {
+  if (form_ == Form::features) return root_.apply_transposed(std::move(whitened));
+  if (form_ == Form::row_basis)
+    return product(root_.apply_transposed(std::move(whitened)), row_basis_);
+  if (form_ == Form::rows) return combine(root_.solve(std::move(whitened)));
+  const Matrix rest = whitened.rightCols(scale_.size());
+  return rest +
+         combine(root_.solve(whitened.leftCols(covariance_.sum.root_rows()) - correlate(rest)));
+}
+
 Matrix Whitening::apply(Matrix x) const {
   const Matrix separated = product_transposed(x, separators_);
-  Matrix whitened = scale_columns(std::move(x), scale_);
-  if (space_ == Space::features) {
-    whitened = root_.apply(std::move(whitened));
-  } else if (row_basis_.size() > 0) {
-    whitened = root_.apply(product_transposed(whitened, row_basis_));
-  } else {
-    Matrix mixes = root_.solve(correlate(whitened));
-    whitened = ridge_ ? side_by_side(mixes, whitened - combine(mixes)) : std::move(mixes);
-  }
-  return side_by_side(std::move(whitened), separated);
+  return side_by_side(whiten(scale_columns(std::move(x), scale_)), separated);
 }
 
 Matrix Whitening::apply_transposed(Matrix whitened) const {
-  const Matrix separated = whitened.rightCols(separators_.rows());
-  if (separated.cols() > 0)
-    whitened.conservativeResize(Eigen::NoChange, whitened.cols() - separated.cols());
-  Matrix x;
-  if (space_ == Space::features || row_basis_.size() > 0) {
-    x = root_.apply_transposed(std::move(whitened));
-    if (space_ == Space::rows) x = product(x, row_basis_);
-  } else {
-    const Index rows = covariance_.sum.root_rows();
-    Matrix mixes = whitened.leftCols(rows);
-    if (ridge_) mixes -= correlate(whitened.rightCols(scale_.size()));
-    x = combine(root_.solve(std::move(mixes)));
-    if (ridge_) x += whitened.rightCols(scale_.size());
-  }
-  x = scale_columns(std::move(x), scale_);
-  if (separated.cols() > 0) x += product(separated, separators_);
+  const Matrix separated = whitened.rightCols(separators());
+  whitened.conservativeResize(Eigen::NoChange, whitened.cols() - separators());
+  Matrix x = scale_columns(whiten_transposed(std::move(whitened)), scale_);
+  if (separators() > 0) x += product(separated, separators_);
   return x;
 }
 
@@ -188,7 +187,7 @@ Matrix Whitening::matrix() const {
 }
 
 Index Whitening::rank() const {
-  return ridge_ && space_ == Space::rows ? (scale_ > 0).count() : root_.rank;
+  return form_ == Form::rows_with_ridge ? (scale_ > 0).count() : root_.rank;
 }
 
 bool Whitening::one_pass_suffices() const { return root_.smallest >= kDoubleSuffices; }
@@ -200,7 +199,7 @@ double Whitening::log_determinant() const {
 
 Indices Whitening::collinear_columns() const {
   constexpr double kTakesPart = 1e-6;  // Of a column's square that lies in the null space.
-  if (space_ == Space::rows || root_.null_space.rows() == 0) return {};
+  if (form_ != Form::features || root_.null_space.rows() == 0) return {};
   const Vector shares =
       weighted_sum(root_.null_space.array().square(), Vector::Ones(root_.null_space.rows()));
   return where(shares > kTakesPart && scale_ > 0);
@@ -216,11 +215,10 @@ bool Whitening::trusts_separators() const {
 }
 
 Matrix Whitening::dropped_part(Matrix standardized) const {
-  if (row_basis_.size() > 0)
+  if (form_ == Form::row_basis)
     return standardized - product(product_transposed(standardized, row_basis_), row_basis_);
-  if (space_ == Space::rows && !ridge_)
-    return standardized - combine(root_.solve(correlate(standardized)));
-  if (space_ == Space::rows || root_.is_triangular())
+  if (form_ == Form::rows) return standardized - combine(root_.solve(correlate(standardized)));
+  if (form_ == Form::rows_with_ridge || root_.is_triangular())
     return scale_columns(std::move(standardized), (scale_ == 0).cast<double>());
   return product(product_transposed(standardized, root_.null_space), root_.null_space);
 }

@@ -8,9 +8,7 @@ namespace dafast::detail {
 
 /// A map W with W'W the (pseudo-)inverse of a covariance, taken on standardized columns.
 ///
-/// Tall data factors the d x d matrix. Wide data factors the Gram matrix G of its root Z: with
-/// a = (G + I)^-1 Z x, the length of (a, x - Z'a) is x's distance under Z'Z + I, free of
-/// cancellation. Without a ridge the same holds for a = G^-1 Z x alone.
+/// Tall data factors the d x d matrix. Wide data factors the Gram matrix of its root Z.
 class Whitening {
  public:
   enum class Space { features, rows };
@@ -49,18 +47,29 @@ class Whitening {
   Matrix combine(const Matrix& mixes) const;
 
  private:
+  /// What W x is, with M the inverse root that is factored, and G = Z Z'.
+  enum class Form {
+    features,         ///< M x
+    rows,             ///< a = G^-1 Z x
+    rows_with_ridge,  ///< a = (G + I)^-1 Z x, then x - Z'a: a distance free of cancellation
+    row_basis,        ///< M B x, with B an orthonormal basis of ill-conditioned rows
+  };
+
   void factor_features(double tol, const Revisit& revisit);
   void factor_rows(double tol, RowGramCache& cache);
   bool try_cholesky(Triangle matrix, double needed);
   void factor_in_row_basis();
+  // These take standardized vectors, and leave out the separators.
+  Matrix whiten(Matrix x) const;
+  Matrix whiten_transposed(Matrix whitened) const;
   Matrix dropped_part(Matrix standardized) const;
 
   Covariance covariance_;
-  Space space_;
   bool ridge_;
+  Form form_;
   Vector spreads_, scale_;
   InverseRoot root_;
-  Matrix row_basis_;  // Ill-conditioned wide data only: the coordinates that `root_` works in.
+  Matrix row_basis_;
   Matrix separators_;
 };
 

@@ -29,7 +29,8 @@ double available_bytes() {
   getrlimit(RLIMIT_AS, &address_space);
   return std::min({
       1024 * read_number("/proc/meminfo", "MemAvailable:", sysconf(_SC_PHYS_PAGES) * page / 1024),
-      read_number("/sys/fs/cgroup/memory.max", "", HUGE_VAL),
+      read_number("/sys/fs/cgroup/memory.max", "", HUGE_VAL) -
+          read_number("/sys/fs/cgroup/memory.stat", "anon", 0),
       static_cast<double>(address_space.rlim_cur) - page * read_number("/proc/self/statm", "", 0),
   });
 }

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "linalg/product.hpp"
+#include "statistics/census.hpp"
 #include "statistics/scatter.hpp"
 
 namespace dafast::detail {
@@ -179,7 +180,7 @@ std::vector<Matrix> accumulate_sparse(const PassPlan& plan, Matrix& sums) {
     for (Index i = 0; i < X.rows; ++i) {
       const Index k = plan.data.labels[i];
       if (plan.slots[k] < 0) continue;
-      const double weight = plan.data.weights.empty() ? 1 : plan.data.weights[i];
+      const double weight = weight_of(plan.data, i);
       Matrix& square = squares[plan.slots[k]];
       residuals.clear();
       for_each_residual(X, i, &plan.shifts(k, 0), shifted[k], [&](Index j, double value) {

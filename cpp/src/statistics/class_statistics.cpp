@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "linalg/product.hpp"
+#include "statistics/fingerprint.hpp"
 #include "statistics/summarize.hpp"
 
 namespace dafast {
@@ -16,35 +17,49 @@ Statistics& own(std::shared_ptr<const Statistics>& state) {
   return const_cast<Statistics&>(*state);
 }
 
-/// Welford's update, which spares a stream of single rows the set-up of a pass. Returns false,
-/// having changed nothing, for any row that needs the pass's checks.
-bool add_single_row(std::shared_ptr<const Statistics>& state, const Dataset& batch) {
-  if (batch.X.rows != 1 || batch.X.is_sparse() || !batch.X.data || batch.labels.size != 1 ||
-      batch.weights.size > 1)
-    return false;
-  const double weight = batch.weights.empty() ? 1 : batch.weights[0];
-  const Index k = batch.labels[0], features = state->features();
-  if (k < 0 || k >= batch.n_classes || batch.n_classes != state->classes() ||
-      batch.X.cols != features)
-    return false;
-  if (!(weight > 1e-100 && weight <= state->counts[k]) ||
-      Index(state->fingerprints.size()) < state->fingerprints_wanted() || (state->units != 1).any())
-    return false;
-  Vector gap(features);
-  if (!read_rows(batch.X, gap.data(), features)) return false;
-  if (!std::all_of(gap.begin(), gap.end(), [](double x) { return is_ordinary(std::abs(x)); }))
-    return false;
+/// Whether `add_row` can take each row: no unit need change, and nothing can go wrong halfway.
+bool suits_single_rows(const Statistics& s, const Dataset& batch, Vector& row) {
+  const Index n = batch.X.rows;
+  const bool fits = batch.labels.size == n && (batch.weights.empty() || batch.weights.size == n) &&
+                    batch.n_classes == s.classes() && batch.X.cols == s.features() &&
+                    s.features() > 0;
+  if (!fits || !ClassStatistics::is_small(n, s.classes()) || (s.units != 1).any()) return false;
+  check_structure(batch.X);
+  row.resize(s.features());
+  for (Index i = 0; i < n; ++i) {
+    const Index k = batch.labels[i];
+    const double weight = weight_of(batch, i);
+    // A step towards a much heavier row would round away what the mean had.
+    if (k < 0 || k >= s.classes() ||
+        !(weight > 1e-50 && weight < (s.counts[k] > 0 ? 1e3 * s.counts[k] : 1e50)))
+      return false;
+    if (!read_rows(row_range(batch.X, i, 1), row.data(), row.size())) return false;
+    if (!std::all_of(row.begin(), row.end(), [](double x) { return is_ordinary(std::abs(x)); }))
+      return false;
+  }
+  return n > 0;
+}
 
-  Statistics& s = own(state);
-  const double count = s.counts[k];
-  gap = ((gap - s.means.row(k).array()) - s.corrections.row(k).array()) *
-        std::sqrt(count / (count + weight) * weight);
-  s.scatters[s.group_of(k)].add_row(gap);
-  s.move_mean(k, gap *= std::sqrt(weight / count / (count + weight)));
-  s.counts[k] += weight;
+/// Welford's update, which touches one class and needs none of a pass's set-up.
+void add_row(Statistics& s, const Dataset& batch, Index i, Vector& gap) {
+  const Index k = batch.labels[i];
+  const double count = s.counts[k], weight = weight_of(batch, i), total = count + weight;
+  read_rows(row_range(batch.X, i, 1), gap.data(), gap.size());
+  if (count == 0) {
+    s.means.row(k) = gap;
+  } else {
+    gap = ((gap - s.means.row(k).array()) - s.corrections.row(k).array()) *
+          std::sqrt(count / total * weight);
+    s.scatters[s.group_of(k)].add_row(gap);
+    s.move_mean(k, gap *= std::sqrt(weight / count / total));
+  }
+  s.counts[k] = total;
   s.observations += std::max(weight, 1.0);
   s.precision = std::max(s.precision, precision_of(batch.X));
-  return true;
+  if (Index(s.fingerprints.size()) >= s.fingerprints_wanted()) return;
+  const std::uint64_t hash = fingerprint(batch.X, i);
+  const auto at = std::lower_bound(s.fingerprints.begin(), s.fingerprints.end(), hash);
+  if (at == s.fingerprints.end() || *at != hash) s.fingerprints.insert(at, hash);
 }
 
 Array in_plain_units(Matrix square, const Vector& units) {
@@ -92,8 +107,12 @@ ClassStatistics ClassStatistics::from_moments(Span<const double> counts, const I
 }
 
 ClassStatistics& ClassStatistics::update(const Dataset& batch, const Execution& execution) {
+  if (Vector row; suits_single_rows(*state_, batch, row)) {
+    Statistics& s = own(state_);
+    for (Index i = 0; i < batch.X.rows; ++i) add_row(s, batch, i, row);
+    return *this;
+  }
   const Scope scope(execution);
-  if (add_single_row(state_, batch)) return *this;
   require(n_features() == 0 || batch.X.cols == n_features(), "X has ", batch.X.cols,
           " features but earlier batches had ", n_features());
   SummaryOptions options{per_class()};

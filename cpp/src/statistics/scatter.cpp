@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "linalg/product.hpp"
+#include "statistics/sparse_stack.hpp"
 
 namespace dafast::detail {
 namespace {
@@ -66,13 +67,15 @@ RootRows::RootRows(Table rows, Vector row_centre, Vector row_weights)
       squares(Vector::Zero(table.cols())) {
   for (Index i = 0; i < table.dense.rows(); ++i) squares += table.dense.row(i).array().square();
   if (!table.is_sparse()) return;
-  Matrix block;
-  for (Index first = 0; first < table.cols(); first += kDepth) {
-    block.resize(table.rows(), std::min(kDepth, table.cols() - first));
-    read_columns(first, block);
-    for (Index i = 0; i < block.rows(); ++i)
-      squares.segment(first, block.cols()) += block.row(i).array().square();
+  Vector unstored = Vector::Constant(table.cols(), weights.square().sum());
+  for (Index i = 0; i < table.rows(); ++i) {
+    for_each_entry(table.input(), i, [&](Index j, double value) {
+      const double residual = weights[i] * (value - centre[j]);
+      squares[j] += residual * residual;
+      unstored[j] -= weights[i] * weights[i];
+    });
   }
+  squares += unstored.max(0) * centre.square();
 }
 
 void RootRows::read_columns(Index first, Eigen::Ref<Matrix> out) const {
@@ -166,6 +169,20 @@ Matrix ScatterSum::project(const Matrix& directions) const {
   return product_transposed(times(directions), directions);
 }
 
+std::optional<SparseStack> ScatterSum::sparse_stack() const {
+  constexpr double kSparseEnough = 0.05;  // Above this share of entries, dense tiles are faster.
+  std::vector<const RootRows*> roots;
+  double stored = 0;
+  for (const auto& term : terms_) {
+    for (const auto& root : term.second->roots) {
+      roots.push_back(root.get());
+      stored += stored_entries(root->table.input()) + root->centre.size();
+    }
+  }
+  if (stored >= kSparseEnough * root_rows_ * features_) return {};
+  return SparseStack(std::move(roots), row_weights());
+}
+
 Vector ScatterSum::row_weights() const {
   Vector weights(root_rows_);
   Index row = 0;
@@ -206,6 +223,7 @@ Matrix ScatterSum::sum_over_columns(Index rows, Index cols, double work, const A
 Matrix ScatterSum::row_gram(const Vector& scale) const {
   require_memory(16.0 * root_rows_ * root_rows_, "The Gram matrix of these rows",
                  "Use fewer rows or features.");
+  if (const auto stack = sparse_stack()) return stack->gram(scale);
   const auto add = [&](Index column, Matrix& block, Matrix& sum) {
     block.array().rowwise() *= scale.segment(column, block.cols());
     add_gram(transposed(view(block)), sum);
@@ -217,6 +235,7 @@ Matrix ScatterSum::row_gram(const Vector& scale) const {
 }
 
 Matrix ScatterSum::correlate(const Matrix& vectors) const {
+  if (const auto stack = sparse_stack()) return stack->correlate(vectors);
   const auto add = [&](Index column, const Matrix& block, Matrix& sum) {
     sum += product(view(block), transposed(view(vectors.middleCols(column, block.cols()))));
   };
@@ -225,6 +244,7 @@ Matrix ScatterSum::correlate(const Matrix& vectors) const {
 }
 
 Matrix ScatterSum::combine(const Matrix& mixes) const {
+  if (const auto stack = sparse_stack()) return stack->combine(mixes);
   const Matrix weighted = scale_columns(mixes, row_weights());
   Matrix result = allocate(mixes.rows(), features_);
   parallel_ranges(features_, kDepth, root_work(mixes.rows()), [&](Index first, Index last) {

@@ -2,10 +2,13 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 
 #include "linalg/table.hpp"
 
 namespace dafast::detail {
+
+class SparseStack;
 
 /// Rows Z that stand for the scatter Z'Z. Sparse rows are centred and weighted as they are read.
 struct RootRows {
@@ -55,6 +58,7 @@ class ScatterSum {
   Matrix project(const Matrix& directions) const;
 
   // These see only the terms that are roots.
+  Vector row_weights() const;                     ///< What each root's rows are multiplied by in Z
   Matrix row_gram(const Vector& scale) const;     ///< Z diag(scale)^2 Z', whole
   Matrix correlate(const Matrix& vectors) const;  ///< vectors Z'
   Matrix combine(const Matrix& mixes) const;      ///< mixes Z
@@ -62,7 +66,8 @@ class ScatterSum {
   Matrix combined_gram(const Matrix& mixes, const Vector& scale) const;
 
  private:
-  Vector row_weights() const;
+  std::optional<SparseStack> sparse_stack() const;
+
   template <class Add>
   Matrix sum_over_columns(Index rows, Index cols, double work, const Add& add) const;
   template <class Use>

@@ -1,7 +1,8 @@
 #include <cmath>
 
+#include "dafast/statistics.hpp"
 #include "linalg/product.hpp"
-#include "statistics/summarize.hpp"
+#include "statistics/census.hpp"
 
 namespace dafast {
 
@@ -9,7 +10,7 @@ using namespace detail;
 
 Array measure(const SecondPass& pass, const Dataset& data, const Execution& execution) {
   const Scope scope(execution);
-  const Census census(data);
+  check_dataset(data);
   const Index classes = pass.means.rows, features = data.X.cols;
   const bool projected = pass.kind == SecondPass::Kind::projected_scatter;
   require(data.n_classes == classes && Index(pass.class_weights.size()) == classes &&
@@ -26,7 +27,7 @@ Array measure(const SecondPass& pass, const Dataset& data, const Execution& exec
     Index filled = 0;
     for (Index i = first; i < last; ++i) {
       const Index k = data.labels[i];
-      const double weight = pass.class_weights[k] * (data.weights.empty() ? 1 : data.weights[i]);
+      const double weight = pass.class_weights[k] * weight_of(data, i);
       if (weight > 0) {
         auto row = block.row(filled);
         read_rows(row_range(data.X, i, 1), row.data(), features);

@@ -1,7 +1,6 @@
 #include "statistics/statistics.hpp"
 
 #include <cmath>
-#include <cstring>
 #include <iterator>
 
 namespace dafast::detail {
@@ -124,17 +123,6 @@ Matrix Statistics::means_from(const Vector& origin) const {
         ((means.row(k).array() - origin) + corrections.row(k).array()) * (counts[k] > 0);
   });
   return centred;
-}
-
-std::uint64_t fingerprint(const Vector& row) {
-  std::uint64_t hash = 0, multiplier = 0x9e3779b97f4a7c15;
-  for (Index j = 0; j < row.size(); ++j, multiplier += 0x7f4a7c159e3779b6) {
-    std::uint64_t bits;
-    const double value = row[j] + 0.0;  // Minus zero becomes zero.
-    std::memcpy(&bits, &value, sizeof bits);
-    hash += (bits ^ bits >> 32) * multiplier;
-  }
-  return hash;
 }
 
 }  // namespace dafast::detail

@@ -47,6 +47,4 @@ inline bool is_ordinary(double magnitude) {
   return magnitude == 0 || (magnitude > 1e-100 && magnitude < 1e100);
 }
 
-std::uint64_t fingerprint(const Vector& row);
-
 }  // namespace dafast::detail

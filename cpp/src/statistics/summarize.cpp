@@ -6,13 +6,10 @@
 
 #include "linalg/product.hpp"
 #include "statistics/accumulate.hpp"
+#include "statistics/fingerprint.hpp"
 
 namespace dafast::detail {
 namespace {
-
-double weight_of(const Dataset& data, Index row) {
-  return data.weights.empty() ? 1 : data.weights[row];
-}
 
 /// One attempt at the statistics, in given units and precision.
 class Summary {
@@ -184,26 +181,45 @@ class Summary {
   /// between it and the mean. Unlike the plain residuals, those are linearly independent.
   std::shared_ptr<const RootRows> take_root(Index label, Span<const Index> rows) {
     const Span<const Index> rest(rows.data + 1, rows.size - 1);
-    const bool sparse = data_.X.is_sparse() && !source_.feature_map;
-    Table table = sparse ? Table::gather(data_.X, rest) : Table{source_.gather(rest)};
-    if (sparse && source_.inverse_units.size() > 0) table.scale_columns(source_.inverse_units);
     const Vector first = source_.gather({rows.data, 1}).row(0);
-    const double count = census_.counts[label];
+    const double count = census_.counts[label], first_share = weight_of(data_, rows[0]) / count;
+    Vector shares(rest.size), origin = first;
+    for (Index i = 0; i < rest.size; ++i) shares[i] = weight_of(data_, rest[i]) / count;
 
-    Vector offset = Vector::Zero(features_), weights(rest.size), expanded(sparse ? features_ : 0);
-    for (Index i = 0; i < rest.size; ++i) {
-      if (sparse) read_rows(row_range(table.input(), i, 1), expanded.data(), features_);
-      const Eigen::Map<const Vector> row(sparse ? expanded.data() : &table.dense(i, 0), features_);
-      weights[i] = weight_of(data_, rest[i]);
-      offset += weights[i] / count * (row - first);
+    Table table;
+    Vector offset = Vector::Zero(features_);
+    if (data_.X.is_sparse() && !source_.feature_map) {
+      // Only a column that most of the weight fills can lie far from zero beside its spread.
+      Vector filled = Vector::Zero(features_), typical = filled;
+      for (Index i = rows.size - 1; i >= 0; --i) {
+        for_each_entry(data_.X, rows[i], [&](Index j, double value) {
+          if (value != 0) filled[j] += weight_of(data_, rows[i]), typical[j] = value;
+        });
+      }
+      origin = (2 * filled > count).select(typical, 0.0);
+      table = Table::gather(data_.X, rest, origin);
+      if (!source_.is_plain())
+        table.scale_columns(source_.inverse_units), origin *= source_.inverse_units;
+      offset = first_share * (first - origin);
+      for (Index i = 0; i < rest.size; ++i) {
+        for_each_entry(table.input(), i,
+                       [&](Index j, double value) { offset[j] += shares[i] * value; });
+      }
+    } else {
+      table.dense = source_.gather(rest);
+      for (Index i = 0; i < rest.size; ++i)
+        offset += shares[i] * (table.dense.row(i).array() - origin);
     }
-    result.means.row(label) = first;
+    result.means.row(label) = origin;
     result.move_mean(label, offset);
-    offset /= 1 + std::sqrt(weight_of(data_, rows[0]) / count);
-    weights = weights.sqrt();
-    if (sparse) return std::make_shared<RootRows>(std::move(table), first + offset, weights);
+
+    Vector centre =
+        (offset + std::sqrt(first_share) * (first - origin)) / (1 + std::sqrt(first_share));
+    Vector weights = (shares * count).sqrt();
+    if (table.is_sparse())
+      return std::make_shared<RootRows>(std::move(table), std::move(centre), std::move(weights));
     for (Index i = 0; i < rest.size; ++i)
-      table.dense.row(i) = (table.dense.row(i).array() - first - offset) * weights[i];
+      table.dense.row(i) = (table.dense.row(i).array() - origin - centre) * weights[i];
     return std::make_shared<RootRows>(std::move(table));
   }
 
@@ -233,74 +249,7 @@ Vector choose_units(const RowSource& source) {
   });
 }
 
-std::vector<std::uint64_t> collect_fingerprints(const Dataset& data, Index wanted) {
-  // Data with few distinct rows among this many is not wide, whatever the rest holds.
-  const Index limit = std::min(data.X.rows, 4096 + 64 * wanted);
-  std::vector<std::uint64_t> found;
-  for (Index first = 0, count = wanted; first < limit && Index(found.size()) < wanted;
-       first += count, count *= 2) {
-    Indices rows;
-    for (Index i = first; i < std::min(limit, first + count); ++i) {
-      if (weight_of(data, i) > 0) rows.push_back(i);
-    }
-    const Index known = found.size();
-    found.resize(known + rows.size());
-    parallel_ranges(rows.size(), 1, 2 * kElementWork * rows.size() * data.X.cols,
-                    [&](Index begin, Index end) {
-                      Vector row(data.X.cols);
-                      for (Index i = begin; i < end; ++i) {
-                        read_rows(row_range(data.X, rows[i], 1), row.data(), row.size());
-                        found[known + i] = fingerprint(row);
-                      }
-                    });
-    std::sort(found.begin(), found.end());
-    found.erase(std::unique(found.begin(), found.end()), found.end());
-  }
-  return found;
-}
-
 }  // namespace
-
-Census::Census(const Dataset& data) {
-  const Index n = data.X.rows, classes = data.n_classes;
-  check_structure(data.X);
-  require(data.X.cols > 0, "X has no columns");
-  require(data.labels.size == n, "X has ", n, " rows but there are ", data.labels.size, " labels");
-  require(data.weights.empty() || data.weights.size == n, "X has ", n,
-          " rows but sample_weight has ", data.weights.size, " entries");
-  require(classes >= 0 && classes <= std::numeric_limits<std::int32_t>::max(), "n_classes is ",
-          classes);
-
-  // Neighbouring rows go to separate tallies, or each would wait for the last to be stored.
-  constexpr Index kRows = 0, kWeight = 4, kExtra = 5;
-  const Matrix tallies = parallel_sum(
-      n, classes, 6, 10 * kElementWork * n, [&](Index first, Index last, Matrix& tally) {
-        const std::int32_t* labels = data.labels.data;
-        for (Index i = first; i < last; ++i) {
-          if (labels[i] < 0 || labels[i] >= classes)
-            fail("row ", i, " has label ", labels[i], " but there are ", classes, " classes");
-          tally.data()[labels[i] * 6 + kRows + i % 4] += 1;
-        }
-        for (Index i = first; i < last && !data.weights.empty(); ++i) {
-          const double weight = data.weights[i];
-          if (!(weight >= 0 && weight < kInfinity))
-            fail("sample_weight is ", weight, " at row ", i,
-                 "; weights must be finite and not negative");
-          if (weight == 0) tally(labels[i], kRows) -= 1;
-          tally(labels[i], kWeight) += weight;
-          tally(labels[i], kExtra) += std::max(weight - 1, 0.0);
-        }
-      });
-  counts.resize(classes);
-  rows.resize(classes);
-  for (Index k = 0; k < classes; ++k) {
-    rows[k] = static_cast<Index>(tallies.row(k).head(4).sum());
-    counts[k] = data.weights.empty() ? rows[k] : tallies(k, kWeight);
-    observations += rows[k] + tallies(k, kExtra);
-  }
-  require(counts.sum() < 1e100 && (counts == 0 || counts > 1e-100).all(),
-          "sample_weight is too large or too small to square; rescale it");
-}
 
 Statistics summarize(const Dataset& data, const SummaryOptions& options) {
   const Census census(data);
@@ -319,6 +268,7 @@ Statistics summarize(const Dataset& data, const SummaryOptions& options) {
   constexpr double kWorthSingle = 2e7;
   const bool exact = X.scalar == Scalar::uint8 && data.weights.empty();
   const bool rounded = X.scalar == Scalar::float32 && options.allow_single &&
+                       (census.counts == 0 || census.counts > 1e-6).all() &&
                        double(X.rows) * X.cols * X.cols > kWorthSingle;
   const bool single = (exact || rounded) && source.is_plain() && !X.is_sparse() && X.cols > 8;
 

@@ -1,0 +1,24 @@
+// The labels and weights of a dataset: checked and counted.
+#pragma once
+
+#include "linalg/input.hpp"
+
+namespace dafast::detail {
+
+/// What the labels and weights alone say. Making one checks them.
+struct Census {
+  explicit Census(const Dataset& data);
+
+  Vector counts;  ///< Weight of each class.
+  Indices rows;   ///< Rows of each class whose weight is not zero.
+  double observations = 0;
+};
+
+/// Refuses a dataset whose parts do not fit together.
+inline void check_dataset(const Dataset& data) { static_cast<void>(Census(data)); }
+
+inline double weight_of(const Dataset& data, Index row) {
+  return data.weights.empty() ? 1 : data.weights[row];
+}
+
+}  // namespace dafast::detail
