@@ -92,6 +92,7 @@ TEST_CASE("foreign, newer and inconsistent files are refused by cause") {
   const ModelFile file{fit_linear(blobs(20, 2, 2).all())};  // Priors 0.5, counts 10.
   CHECK_REFUSED(InvalidInput, "damaged", from_bytes(with_value(file, 0.5, NAN)));
   CHECK_REFUSED(InvalidInput, "damaged", from_bytes(with_value(file, 10, -1)));
+  CHECK_REFUSED(InvalidInput, "damaged", from_bytes(with_value(file, 10, 1e308)));
 }
 
 TEST_CASE("a file says when it holds another kind of thing") {

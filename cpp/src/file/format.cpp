@@ -81,14 +81,15 @@ void fields(Archive& archive, Scatter& scatter, Index features) {
 
 template <class Archive>
 void fields(Archive& archive, Statistics& s) {
+  constexpr double kLargestCount = 1e300;  // Leaves room to add statistics without overflow.
   archive(s.per_class, s.counts, s.units, s.means, s.corrections, s.observations, s.precision,
           s.single_products, s.fingerprints);
   require_intact(has_shape(s.means, s.classes(), s.features()) &&
-                     has_shape(s.corrections, s.classes(), s.features()) && s.counts.allFinite() &&
-                     (s.counts >= 0).all() && (s.units > 0).all() && s.units.allFinite() &&
-                     s.means.allFinite() && s.corrections.allFinite() && s.observations >= 0 &&
-                     s.precision > 0 && s.precision < 1 &&
-                     (s.features() > 0 || (s.counts == 0).all()) &&
+                     has_shape(s.corrections, s.classes(), s.features()) &&
+                     s.counts.sum() < kLargestCount && (s.counts >= 0).all() &&
+                     (s.units > 0).all() && s.units.allFinite() && s.means.allFinite() &&
+                     s.corrections.allFinite() && s.observations >= 0 && s.precision > 0 &&
+                     s.precision < 1 && (s.features() > 0 || (s.counts == 0).all()) &&
                      (s.observations == 0 || s.classes_seen() > 0),
                  "the class means or counts are invalid");
   const Index groups = archive.count(s.scatters);
