@@ -91,9 +91,11 @@ Vector copies_to_leave_out(const Dataset& calibration, const Vector& counts) {
   if (calibration.weights.empty()) return alone;
   const Vector tallies = to_vector(calibration.weights).max(1);
   const Vector copies = (tallies < kOtherLabel).select(tallies, 1.0);
-  const double distinct = (row_weights(calibration.labels, counts) / copies).sum();
+  const Vector weights = row_weights(calibration.labels, counts);
   const bool across_classes = 20 * (tallies >= kOtherLabel).count() > (tallies > 1).count();
-  return across_classes || distinct < std::max(100.0, counts.sum() / 10) ? alone : copies;
+  const bool few_distinct = (weights / copies).sum() < std::max(100.0, weights.sum() / 10);
+  const bool few_untied = (tallies == 1).select(weights, 0.0).sum() < weights.sum() / 10;
+  return across_classes || (few_distinct && few_untied) ? alone : copies;
 }
 
 /// The zero of the slope between two points, by the Illinois method on log(beta).
