@@ -9,6 +9,8 @@ namespace {
 constexpr Index kChunk = 1024;
 /// Past this many outputs, reading the rows again for every three of them costs more than packing.
 constexpr Index kMostInPlace = 18;
+/// With fewer outputs than this, padding them to whole vectors wastes too much.
+constexpr Index kFewestDirect = 16;
 /// Outputs that `project` is given at a time, on the stack.
 constexpr Index kRowOutputs = 48;
 
@@ -114,24 +116,65 @@ bool AffineMap::score(const Batch<double>& batch) const {
   return true;
 }
 
-bool AffineMap::score_sparse(const Batch<double>& batch) const {
-  std::call_once(sparse_.made, [this] {
-    sparse_.weights = read_matrix(transposed(row_range(weights(), 0, outputs_)));
-    // Only a column far from zero beside its spread needs centring; the rest stay sparse.
+const AffineMap::Uncentred& AffineMap::uncentred() const {
+  std::call_once(uncentred_made_, [this] {
+    Uncentred& map = uncentred_;
+    map.weights =
+        zeros(features_, outputs_ < kFewestDirect ? outputs_ : Buffer<double>::padded(outputs_));
+    read_lanes<double>(row_range(weights(), 0, outputs_), nullptr, map.weights.data(),
+                       map.weights.cols());
     const Eigen::Map<const Vector> origin(origin_.data(), features_);
-    sparse_.origin = (origin.abs() > 16 * spreads_).select(origin, 0.0);
-    sparse_.shifted = where(sparse_.origin != 0);
-    sparse_.bias = bias_at(sparse_.origin).head(outputs_);
+    map.origin = (origin.abs() > 16 * spreads_).select(origin, 0.0);
+    map.shifted = where(map.origin != 0);
+    map.bias = bias_at(map.origin).head(outputs_);
   });
+  return uncentred_;
+}
+
+/// A small map with many outputs costs less than transposing its rows and results, so multiply
+/// straight from the caller's rows into the caller's output.
+bool AffineMap::score_directly(const Input& X, const Output& out) const {
+  constexpr Index kBlock = 32, kMostWeights = 1 << 15;
+  const bool plain = X.data && !X.is_sparse() && X.scalar == Scalar::float64 && X.col_stride == 1 &&
+                     X.cols == features_ && out.scalar == Scalar::float64 && out.col_stride == 1;
+  const bool suits = X.rows >= kBlock && outputs_ >= kFewestDirect &&
+                     features_ * outputs_ <= kMostWeights && (spreads_ < kInfinity).all();
+  if (!plain || !suits || !uncentred().shifted.empty()) return false;
+  const Uncentred& map = uncentred();
+  const auto& kernel = kernels_for<double>();
+  std::atomic<bool> finite{true};
+  parallel_ranges(X.rows, kBlock, X.rows * (row_work() + kElementWork * outputs_),
+                  [&](Index first, Index last) {
+                    const auto block = Buffer<double>::zeros(kBlock * map.weights.cols());
+                    for (; first < last && finite; first += kBlock) {
+                      const Index count = std::min(kBlock, last - first);
+                      kernels::Prefetch ahead = memory_of(
+                          row_range(X, first + count, std::min(kBlock, last - first - count)));
+                      read_rows(View<const double>{map.bias.data(), count, outputs_, 0, 1},
+                                block.data(), map.weights.cols());
+                      kernel.multiply({static_cast<const double*>(X.data) + first * X.row_stride,
+                                       X.row_stride, 1, map.weights.data(), map.weights.cols(),
+                                       block.data(), map.weights.cols(), count, outputs_, features_,
+                                       Update::add, kernels::Shape::full, &ahead});
+                      if (!write(View<double>{block.data(), count, outputs_, map.weights.cols(), 1},
+                                 out, first, 0))
+                        finite = false;
+                      if (first % (64 * kBlock) == 0) checkpoint();
+                    }
+                  });
+  return finite;
+}
+
+bool AffineMap::score_sparse(const Batch<double>& batch) const {
+  const Uncentred& map = uncentred();
   Vector sum(outputs_);
   double check = 0;
   for (Index i = 0; i < batch.rows.rows; ++i) {
-    sum = sparse_.bias;
-    for_each_residual(batch.rows, i, sparse_.origin.data(), sparse_.shifted,
-                      [&](Index j, double value) {
-                        check += 0 * value;
-                        sum += value * sparse_.weights.row(j).array();
-                      });
+    sum = map.bias;
+    for_each_residual(batch.rows, i, map.origin.data(), map.shifted, [&](Index j, double value) {
+      check += 0 * value;
+      sum += value * map.weights.row(j).head(outputs_).array();
+    });
     for (Index k = 0; k < outputs_; ++k) batch.out.data[k * batch.out.stride + i] = sum[k];
   }
   return check == 0;

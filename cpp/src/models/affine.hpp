@@ -29,8 +29,18 @@ class AffineMap : public Scorer {
   bool allows_single() const override;
   bool score(const Batch<float>& batch) const override;
   bool score_row(const Input& row, const Output& out) const override;
+  bool score_directly(const Input& X, const Output& out) const override;
 
  private:
+  /// The map with outputs along the vector, centred only in the columns that lie far from zero
+  /// beside their spread.
+  struct Uncentred {
+    Matrix weights;  ///< features x outputs, padded to whole cache lines
+    Vector origin, bias;
+    Indices shifted;
+  };
+
+  const Uncentred& uncentred() const;
   Eigen::Map<const Vector> weight_row(Index k) const {
     return {weights_.data() + k * stride_, features_};
   }
@@ -52,12 +62,8 @@ class AffineMap : public Scorer {
     MatrixOf<float> weights;
     VectorOf<float> origin, bias;
   } single_;
-  mutable struct {
-    std::once_flag made;
-    Matrix weights;  ///< features x outputs
-    Vector origin, bias;
-    Indices shifted;
-  } sparse_;
+  mutable std::once_flag uncentred_made_;
+  mutable Uncentred uncentred_;
 };
 
 }  // namespace dafast::detail

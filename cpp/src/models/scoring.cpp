@@ -97,6 +97,7 @@ void score_rows(const Scorer& scorer, const Input& X, Result result, const Outpu
   const Scope scope(execution);
   check_shape(out, X.rows,
               result == Result::decision && scorer.outputs() == 2 ? 1 : scorer.outputs());
+  if (result == Result::values && scorer.score_directly(X, out)) return;
   run(scorer, X, out.scalar == Scalar::float32,
       [&](const auto& scores, Index first) { return write_result(scores, result, out, first); });
 }

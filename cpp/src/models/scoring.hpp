@@ -30,6 +30,8 @@ class Scorer {
 
   /// A short cut for the values of one row. Returns false if there is none, or it failed.
   virtual bool score_row(const Input&, const Output&) const { return false; }
+  /// Likewise for the values of many rows, whose shapes are checked.
+  virtual bool score_directly(const Input&, const Output&) const { return false; }
 };
 
 enum class Result { values, decision, probabilities, log_probabilities };
