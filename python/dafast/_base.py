@@ -19,14 +19,10 @@ from sklearn.base import (
 from sklearn.exceptions import NotFittedError
 
 from . import _core, _files
-from ._input import Array, Rows, as_rows, check_names, column_names, is_dask
-from ._statistics import stored_dtype
+from ._input import Array, Rows, as_rows, check_names, column_names, is_dask, stored_dtype
+from ._methods import DECISION_FUNCTION, PREDICT, PREDICT_LOG_PROBA, PREDICT_PROBA, TRANSFORM
 
 T = TypeVar("T")
-
-# The methods of a core model, as its `apply` numbers them.
-TRANSFORM, PREDICT, PREDICT_PROBA, PREDICT_LOG_PROBA, DECISION_FUNCTION = range(5)
-
 
 _CHECKED_SETTINGS: dict[tuple[Any, ...], Any] = {}
 _MOST_SETTINGS = 4096
@@ -71,6 +67,10 @@ class Discriminant(ClassifierMixin, BaseEstimator):
     _names: list[str] | None = None
     _cache: dict[str, Any]
     _dtype: Any
+    #: What `partial_fit` adds to. After `fit`, the model holds the statistics instead.
+    _stream: Any = None
+    #: With a callable kernel, the function and the rows that the core's precomputed model needs.
+    _custom: tuple[Callable[..., Any], Any] | None = None
     #: Returns the values of all the parameters, sooner than ``get_params``.
     _parameter_values: ClassVar[Any]
 
@@ -99,7 +99,7 @@ class Discriminant(ClassifierMixin, BaseEstimator):
 
     def _adopt(self, model: Any, classes: Array, names: list[str] | None, dtype: Any) -> Self:
         """Become the estimator of a core model. Nothing here can fail halfway."""
-        self._model = model
+        self._model, self._stream = model, None
         return self._describe(classes, model.n_features, names, dtype)
 
     def _describe(
@@ -156,7 +156,8 @@ class Discriminant(ClassifierMixin, BaseEstimator):
     def _apply(self, method: int, X: Any) -> Any:
         model = self._model
         # The core takes a plain array as it is, and declines one that needs converting.
-        result = model.apply(method, X) if type(X) is np.ndarray and self._names is None else None
+        plain = type(X) is np.ndarray and self._names is None and self._custom is None
+        result = model.apply(method, X) if plain else None
         if result is None:
             self._check_names(X)
             if is_dask(X):

@@ -10,9 +10,8 @@ from scipy import stats
 from sklearn.metrics import cohen_kappa_score, confusion_matrix
 
 from ._input import Array
-from ._labels import encode, union
+from ._labels import encode, positions, union
 from ._report import Report, Table, format_list
-from ._statistics import positions
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -10,11 +10,10 @@ from sklearn.base import clone
 
 from . import _core
 from ._folds import covers_once, index_splits, trainings, trainings_without
-from ._input import Array, take_rows
-from ._labels import Dataset, as_dataset
+from ._input import Array, result_dtype, take_rows
+from ._labels import Dataset, as_dataset, positions
 from ._linear import LDA
 from ._quadratic import QDA, RDA
-from ._statistics import positions, result_dtype
 
 _METHODS = ("predict", "predict_proba", "predict_log_proba", "decision_function")
 
@@ -66,7 +65,7 @@ def cross_val_predict(
         labels = classes[data.codes]
         splitter = model_selection.check_cv(cv, labels, classifier=True)
         splits = index_splits(splitter, X, labels, groups, len(labels))
-        tests = [test for _, test in splits]
+        tests = [split.test for split in splits]
         if not covers_once(tests, len(labels)):
             raise ValueError(
                 "cross_val_predict only works for partitions: each row in one test set"

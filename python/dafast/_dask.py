@@ -1,4 +1,4 @@
-"""Dask arrays and frames: statistics for each block, merged in a tree. Dask does the rest."""
+"""Dask arrays and frames: a result for each block, merged in a tree. Dask does the rest."""
 
 import copy
 from collections.abc import Callable
@@ -9,14 +9,11 @@ from typing import Any
 import dask
 import dask.array as da
 import numpy as np
-from sklearn.base import clone
 
 from . import _core
-from ._base import DECISION_FUNCTION, PREDICT, TRANSFORM
-from ._input import Array, SparseRows, as_rows, for_users, is_dask, take_rows
-from ._labels import Dataset, as_dataset, encode, union
-from ._landmarks import LandmarkFit
-from ._statistics import ClassStatistics, positions, result_dtype
+from ._input import Array, as_rows, is_dask, result_dtype
+from ._labels import Dataset, as_dataset, positions
+from ._methods import DECISION_FUNCTION, PREDICT, TRANSFORM
 
 _FAN_IN = 8  # Results that one task of the tree merges.
 
@@ -68,13 +65,13 @@ class Blocks:
         """One copy of `value` in the graph, as an argument for every block."""
         return [dask.delayed(value, traverse=False)] * len(self.rows)
 
-    def statistics(self, like: ClassStatistics) -> ClassStatistics:
-        parts = self.map(_statistics, self.labels, self.weights, self.shared(like.per_class))
-        return _tree(add, parts).compute()
+    def total(self, function: Callable[..., Any], *values: Any) -> Any:
+        """The sum over the blocks of ``function(X, y, weights, *values)``."""
+        parts = self.map(function, self.labels, self.weights, *map(self.shared, values))
+        return tree(add, parts).compute()
 
     def measure(self, request: Any, classes: Array) -> Array:
-        shared = self.shared(classes), self.shared(request)
-        return _tree(add, self.map(_measure, self.labels, self.weights, *shared)).compute()
+        return self.total(_measure, classes, request)
 
 
 def _has_lengths(collection: Any) -> bool:
@@ -103,18 +100,14 @@ def _merge(combine: Callable[[Any, Any], Any], *parts: Any) -> Any:
     return reduce(combine, parts)
 
 
-def _tree(combine: Callable[[Any, Any], Any], parts: list[Any]) -> Any:
+def tree(combine: Callable[[Any, Any], Any], parts: list[Any]) -> Any:
     while len(parts) > 1:
         starts = range(0, len(parts), _FAN_IN)
         parts = [dask.delayed(_merge)(combine, *parts[i : i + _FAN_IN]) for i in starts]
     return parts[0]
 
 
-def _statistics(X: Any, y: Any, weights: Any, per_class: bool) -> ClassStatistics:
-    return ClassStatistics(per_class).update(X, y, weights)
-
-
-def _numbered(X: Any, y: Any, weights: Any, classes: Array) -> Dataset:
+def numbered(X: Any, y: Any, weights: Any, classes: Array) -> Dataset:
     """A block with its labels numbered among all the classes."""
     own, data = as_dataset(X, y, weights, allow_empty=True)
     # Only a row of no weight can have a label beyond the classes.
@@ -123,7 +116,7 @@ def _numbered(X: Any, y: Any, weights: Any, classes: Array) -> Dataset:
 
 
 def _measure(X: Any, y: Any, weights: Any, classes: Array, request: Any) -> Array:
-    return _core.measure(request, _numbered(X, y, weights, classes))
+    return _core.measure(request, numbered(X, y, weights, classes))
 
 
 def apply(estimator: Any, method: int, X: Any) -> Any:
@@ -160,101 +153,3 @@ def _apply_to_block(
         return empty
     result = _in_block(block_id[0], estimator._apply_to_rows, method, estimator._checked_rows(X))
     return estimator._labels_of(result) if method == PREDICT else result
-
-
-def fit_landmarks(estimator: Any, X: Any, y: Any) -> tuple[Any, Array, Any, Any]:
-    """The core model, classes, landmarks and dtype of the fit that one machine would make."""
-    if estimator.n_landmarks is None or estimator.kernel == "precomputed":
-        raise ValueError("a kernel fit on Dask needs n_landmarks and a kernel function")
-    blocks = Blocks(X, y)
-    surveys = dask.compute(*blocks.map(_survey, blocks.labels))
-    classes = reduce(union, (own for own, _, _ in surveys))
-    sizes = np.zeros((len(surveys), len(classes)), dtype=np.int64)
-    for row, (own, counts, _) in zip(sizes, surveys, strict=True):
-        row[positions(own, classes)] = counts
-    if sizes.sum() == 0:
-        raise ValueError("X has 0 sample(s) while a minimum of 1 is required.")
-
-    seed, resolved = estimator._seed(), clone(estimator)
-    if estimator.gamma == "scale":
-        entries = reduce(add, (entries for _, _, entries in surveys))
-        variance = entries.within.item() / entries.counts.item()
-        resolved.gamma = 1 / (X.shape[1] * variance) if variance > 0 else 1.0
-    chosen = _core.landmark_rows(int(sizes.sum()), estimator.n_landmarks, seed)
-    ends = sizes.sum(axis=1).cumsum()
-    parts = np.split(chosen, chosen.searchsorted(ends[:-1]))
-    own_rows = [rows - start for rows, start in zip(parts, [0, *ends[:-1]], strict=True)]
-    context = blocks.labels, blocks.shared(classes)
-    earlier = list(sizes.cumsum(axis=0) - sizes)
-    samples = blocks.map(_calibration_sample, *context, blocks.shared(sizes.sum(axis=0)), earlier)
-    # The sample stays on the workers. In one graph with the next pass, which needs all of it,
-    # it would keep every block in memory.
-    stacked, sample = dask.persist(
-        dask.delayed(_stack)(*blocks.map(_take, own_rows)), dask.delayed(_join)(*samples)
-    )
-    landmarks = stacked.compute()
-
-    fit = blocks.shared(LandmarkFit(resolved, landmarks, seed))
-    statistics = _tree(add, blocks.map(_landmark_statistics, *context, fit))
-    copies = _tree(add, blocks.map(_count_copies, *context, [sample] * len(surveys)))
-    stored = dask.delayed(_solve_landmarks)(fit[0], statistics, sample, copies).compute()
-    return _core.ModelFile.from_bytes(stored).content, classes, landmarks, result_dtype(landmarks)
-
-
-def _survey(X: Any, y: Any) -> tuple[Array, Array, ClassStatistics]:
-    """A block's classes, their sizes, and the statistics of all its entries as one column."""
-    rows = as_rows(X, allow_empty=True)
-    _core.check_finite(rows)
-    classes, codes = encode(y)
-    values = rows.data if isinstance(rows, SparseRows) else rows.ravel(order="K")
-    entries = ClassStatistics().update(values[:, np.newaxis], np.zeros(len(values), np.uint8))
-    if zeros := rows.shape[0] * rows.shape[1] - len(values):
-        entries.update([[0.0]], [0], [zeros])
-    return classes, np.bincount(codes, minlength=len(classes)), entries
-
-
-def _take(X: Any, rows: Array) -> Any:
-    return take_rows(as_rows(X, allow_empty=True), rows)
-
-
-def _stack(*parts: Any) -> Any:
-    if not isinstance(parts[0], SparseRows):
-        return np.concatenate(parts)
-    from scipy.sparse import vstack
-
-    return as_rows(vstack([for_users(part) for part in parts]), allow_empty=True)
-
-
-def _landmark_statistics(X: Any, y: Any, classes: Array, fit: LandmarkFit) -> ClassStatistics:
-    if X.shape[0] == 0:
-        return ClassStatistics(per_class=False)
-    core = fit.statistics(_numbered(X, y, None, classes))
-    return ClassStatistics._of(core, classes, None, np.float64)
-
-
-def _calibration_sample(X: Any, y: Any, classes: Array, sizes: Array, earlier: Array) -> Dataset:
-    data = _numbered(X, y, None, classes)
-    return data.take(_core.calibration_rows(data.codes, sizes, earlier))
-
-
-def _join(*samples: Dataset) -> Dataset:
-    codes = np.concatenate([sample.codes for sample in samples])
-    return Dataset(_stack(*(sample.X for sample in samples)), codes, samples[0].n_classes)
-
-
-def _realigned(sample: Dataset) -> Dataset:
-    """A copy, because arrays that come off a network may be unaligned."""
-    return sample.take(np.arange(len(sample.codes)))
-
-
-def _count_copies(X: Any, y: Any, classes: Array, sample: Dataset) -> Array:
-    if X.shape[0] == 0 or len(sample.codes) == 0:
-        return np.zeros(len(sample.codes))
-    return _core.count_copies(_realigned(sample), _numbered(X, y, None, classes))
-
-
-def _solve_landmarks(
-    fit: LandmarkFit, statistics: ClassStatistics, sample: Dataset, copies: Array
-) -> bytes:
-    model = fit.solve(statistics._core, _realigned(sample), np.array(copies))
-    return _core.ModelFile(model, [], [], {}).to_bytes()

@@ -9,19 +9,44 @@ import numpy as np
 
 from . import _core
 from ._input import Array, for_users
-from ._labels import Dataset
-from ._statistics import ClassStatistics, positions
-
-Split = tuple[Array, Array]
+from ._labels import Dataset, positions
+from ._statistics import ClassStatistics
 
 # With more folds than this, keeping the statistics of each would take too much memory.
 _MOST_KEPT = 16
 
 
+class Split:
+    """Training and test rows. Many splits take little memory, as a complement is not stored."""
+
+    def __init__(self, train: Array, test: Array, n_rows: int) -> None:
+        self.test, self._n_rows = test, n_rows
+        rest = _all_but(test, n_rows)
+        self.is_partition = len(train) + len(test) == n_rows and bool(
+            (_all_but(train, n_rows) != rest).all()
+        )
+        # The order is kept too, because it decides which rows become landmarks.
+        in_order = self.is_partition and (train[1:] > train[:-1]).all()
+        self._train = None if in_order else train
+        self.has_empty_side = len(train) == 0 or len(test) == 0
+
+    @property
+    def train(self) -> Array:
+        if self._train is None:
+            return np.flatnonzero(_all_but(self.test, self._n_rows))
+        return self._train
+
+
+def _all_but(rows: Array, n_rows: int) -> Array:
+    mask = np.ones(n_rows, bool)
+    mask[rows] = False
+    return mask
+
+
 def index_splits(cv: Any, X: Any, y: Any, groups: Any, n_rows: int) -> list[Split]:
     """The splitter's splits, with masks and negative indices as row numbers."""
     rows = np.arange(n_rows)
-    return [(rows[train], rows[test]) for train, test in cv.split(X, y, groups)]
+    return [Split(rows[train], rows[test], n_rows) for train, test in cv.split(X, y, groups)]
 
 
 def covers_once(parts: list[Array], n_rows: int) -> bool:
@@ -52,12 +77,12 @@ def trainings(
     classes: Array, data: Dataset, splits: list[Split], per_class: bool
 ) -> Iterator[Training]:
     """Yield the training set of each split."""
-    n_rows, tests = len(data.codes), [test for _, test in splits]
-    if covers_once(tests, n_rows) and all(covers_once([*split], n_rows) for split in splits):
+    n_rows, tests = len(data.codes), [split.test for split in splits]
+    if covers_once(tests, n_rows) and all(split.is_partition for split in splits):
         return trainings_without(classes, data, tests, per_class)
     return (
         Training(_statistics(classes, data, per_class, train), classes, data, train)
-        for train, _ in splits
+        for train in (split.train for split in splits)
     )
 
 
@@ -77,14 +102,9 @@ def trainings_without(
     def of_folds(folds: slice) -> ClassStatistics:
         return reduce(add, kept[folds]) if kept else of_rows(np.concatenate(tests[folds]))
 
-    def all_but(rows: Array) -> Array:
-        mask = np.ones(len(data.codes), bool)
-        mask[rows] = False
-        return mask
-
-    never_tested = of_rows(all_but(np.concatenate(tests)))
+    never_tested = of_rows(_all_but(np.concatenate(tests), len(data.codes)))
     for test, held in zip(tests, _complements(of_folds, 0, len(tests), never_tested), strict=True):
-        yield Training(held, classes, data, all_but(test))
+        yield Training(held, classes, data, _all_but(test, len(data.codes)))
 
 
 def _statistics(classes: Array, data: Dataset, per_class: bool, rows: Array) -> ClassStatistics:

@@ -12,9 +12,9 @@ from sklearn.utils._param_validation import Interval, StrOptions
 
 from . import _core
 from ._base import Discriminant, fitted
-from ._input import Array, column_names, for_users, is_dask, take_rows
-from ._labels import Dataset, as_dataset, name_classes, without_absent_classes
-from ._statistics import ClassStatistics, result_dtype, stored_dtype
+from ._input import Array, column_names, for_users, is_dask, result_dtype, stored_dtype, take_rows
+from ._labels import Dataset, as_dataset, naming_classes, without_absent_classes
+from ._statistics import ClassStatistics, statistics_of
 
 # In the order of the core's `Shrinkage::Rule` and `Shrinkage::Target`.
 RULES = (None, "auto", "ledoit_wolf", "oas")
@@ -66,8 +66,7 @@ class Gaussian(Discriminant):
     priors: ArrayLike | None
     shrinkage: float | str | None
     covariance_estimator: Any = None
-    #: What `partial_fit` adds to. After `fit`, the model holds the statistics instead.
-    _stream: ClassStatistics | None = None
+    _stream: ClassStatistics | None
 
     def _make_options(self) -> Any:
         raise NotImplementedError
@@ -103,14 +102,10 @@ class Gaussian(Discriminant):
         classes, data = as_dataset(X, y, sample_weight)
         if sample_weight is not None:
             classes, data = without_absent_classes(classes, data)
-        try:
-            if self.covariance_estimator is None:
-                model = options.fit(data)
-            else:
-                model = options.solve(self._estimated_statistics(data), None)
-        except ValueError as error:
-            name_classes(error, classes)
-            raise
+        if self.covariance_estimator is None:
+            model = naming_classes(classes, options.fit, data)
+        else:
+            model = naming_classes(classes, options.solve, self._estimated_statistics(data), None)
         return self._adopt(model, classes, names, result_dtype(data.X))
 
     def fit_statistics(self, statistics: ClassStatistics) -> Self:
@@ -149,7 +144,7 @@ class Gaussian(Discriminant):
         try:
             stream.update(X, y, sample_weight)
         except ValueError:
-            if self.__sklearn_is_fitted__() and not is_dask(X):
+            if self.__sklearn_is_fitted__() and self.n_features_in_ > 0 and not is_dask(X):
                 self._check_names(X)
                 self._checked_rows(X, allow_empty=True)
             raise
@@ -160,7 +155,8 @@ class Gaussian(Discriminant):
 
     def _is_current(self, stream: ClassStatistics) -> bool:
         return (
-            stream.classes is self.classes_
+            self.n_features_in_ > 0  # Batches of no weight leave the width open.
+            and stream.classes is self.classes_
             and stream.feature_names is self._names
             and stream._dtype is self._dtype
         )
@@ -181,10 +177,6 @@ class Gaussian(Discriminant):
         return self._describe(
             stream.classes, stream.n_features, stream.feature_names, stream._dtype
         )
-
-    def _adopt(self, model: Any, classes: Array, names: list[str] | None, dtype: Any) -> Self:
-        self._stream = None
-        return Discriminant._adopt(self, model, classes, names, dtype)
 
     def __copy__(self) -> Self:
         twin = type(self).__new__(type(self))
@@ -215,7 +207,7 @@ class Gaussian(Discriminant):
         if self.covariance_estimator is not None:
             self._refuse_without_rows("a fit on Dask")
         blocks = Blocks(X, y, sample_weight)
-        statistics = blocks.statistics(ClassStatistics(options.per_class))
+        statistics = blocks.total(statistics_of, options.per_class)
         return self._fit_statistics(
             options, statistics, lambda request: blocks.measure(request, statistics.classes)
         )
@@ -264,8 +256,4 @@ class Gaussian(Discriminant):
 
 
 def _solve(options: Any, statistics: ClassStatistics, revisit: Any) -> Any:
-    try:
-        return options.solve(statistics._core, revisit)
-    except ValueError as error:
-        name_classes(error, statistics.classes)
-        raise
+    return naming_classes(statistics.classes, options.solve, statistics._core, revisit)

@@ -66,6 +66,14 @@ def for_users(rows: Rows) -> Any:
     return rows.to_scipy() if isinstance(rows, SparseRows) else rows
 
 
+def result_dtype(rows: Any) -> Any:
+    return np.float32 if rows.dtype.char == "f" else np.float64
+
+
+def stored_dtype(attributes: dict[str, Any]) -> Any:
+    return np.float32 if attributes.get("dtype") == "float32" else np.float64
+
+
 def as_weights(sample_weight: Any, n_rows: int) -> Array | None:
     if sample_weight is None:
         return None
@@ -83,7 +91,14 @@ def column_names(X: Any) -> list[str] | None:
         return None
     columns = X.column_names if library_of(X) == "pyarrow" else X.columns
     names = columns.tolist() if hasattr(columns, "tolist") else list(columns)
-    return names if all(isinstance(name, str) for name in names) else None
+    if all(isinstance(name, str) for name in names):
+        return names
+    if any(isinstance(name, str) for name in names):
+        raise TypeError(
+            "X mixes text with other column names, so their order could not be checked; "
+            "convert them with X.columns = X.columns.astype(str)"
+        )
+    return None
 
 
 def check_names(names: list[str] | None, expected: list[str] | None) -> None:

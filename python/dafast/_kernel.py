@@ -1,7 +1,6 @@
 """Kernel discriminant analysis."""
 
-import contextlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from numbers import Integral, Real
 from operator import attrgetter
 from typing import Any, ClassVar, Self
@@ -12,12 +11,13 @@ from sklearn.utils import check_random_state
 from sklearn.utils._param_validation import Interval, StrOptions
 
 from . import _core
-from ._base import PREDICT, Projector, as_priors, fitted
+from ._base import Projector, as_priors, fitted
 from ._functions import KERNELS, call_kernel, core_kernel
-from ._input import Array, Rows, as_rows, column_names, for_users, is_dask, take_rows
+from ._input import Array, Rows, as_rows, column_names, for_users, is_dask, result_dtype, take_rows
 from ._labels import Dataset, as_dataset
 from ._landmarks import LandmarkFit, blocks_of
-from ._statistics import result_dtype
+from ._methods import PREDICT
+from ._progress import progress_bar
 
 _NOT_NEGATIVE = Interval(Real, 0, None, closed="left")
 _COUNT = Interval(Integral, 1, 2**31, closed="left")
@@ -80,9 +80,6 @@ explained_variance_ratio_, centroids_
         "verbose": ["verbose"],
     }
     _parameter_values = attrgetter(*_parameter_constraints)
-
-    #: With a callable kernel, the function and the rows that the core's precomputed model needs.
-    _custom: tuple[Callable[..., Any], Any] | None = None
 
     def __init__(
         self,
@@ -168,7 +165,7 @@ explained_variance_ratio_, centroids_
         self._once_per_setting(self._validate_params)
         names, scores = column_names(X), None
         if is_dask(X):
-            from ._dask import fit_landmarks
+            from ._dask_landmarks import fit_landmarks
 
             model, classes, support, dtype = fit_landmarks(self, X, y)
         else:
@@ -186,6 +183,8 @@ explained_variance_ratio_, centroids_
     def _fit_rows(self, data: Dataset, with_scores: bool, progress: Any) -> tuple[Any, Any, Any]:
         """Returns the core model, the rows that a callable kernel will need, and any scores."""
         support, (n_rows, n_features), seed = data.X, data.X.shape, self._seed()
+        if callable(self.kernel):
+            _core.check_finite(data.X)  # Later, the error would name a place in the Gram matrix.
         if callable(self.kernel) and self.n_landmarks is not None:
             support = take_rows(data.X, _core.landmark_rows(n_rows, self.n_landmarks, seed))
             return LandmarkFit(self, support, seed).fit(data, progress), support, None
@@ -198,16 +197,10 @@ explained_variance_ratio_, centroids_
             return model, support, scores
         return options.fit_path(data, [self.alpha], progress)[0], support, None
 
-    def _apply(self, method: int, X: Any) -> Any:
-        if self._custom is None or is_dask(X):
-            return super()._apply(method, X)
-        self._check_names(X)
-        result = self._apply_to_rows(method, self._checked_rows(X))
-        return self._labels_of(result) if method == PREDICT else result
-
     def _apply_to_rows(self, method: int, rows: Rows) -> Array:
         if self._custom is None:
             return super()._apply_to_rows(method, rows)
+        _core.check_finite(rows)
         kernel, support = self._custom[0], as_rows(self._custom[1])
         blocks = (take_rows(rows, block) for block in blocks_of(rows.shape[0], support.shape[0]))
         parts = [self._model.apply(method, call_kernel(kernel, X, support)) for X in blocks]
@@ -228,20 +221,6 @@ explained_variance_ratio_, centroids_
     def temperature_(self) -> float:
         """What the log likelihoods are divided by before Bayes' rule."""
         return self._model.temperature()
-
-
-@contextlib.contextmanager
-def progress_bar(verbose: bool, description: str) -> Iterator[Callable[[float], Any] | None]:
-    """Yield a function that takes the share of the work done, or None if not `verbose`."""
-    if not verbose:
-        yield None
-        return
-    from tqdm.auto import tqdm
-
-    layout = "{l_bar}{bar}| {elapsed}<{remaining}"
-    with tqdm(total=100, desc=description, bar_format=layout) as bar:
-        yield lambda share: bar.update(max(int(100 * share) - bar.n, 0))
-        bar.update(100 - bar.n)
 
 
 GDA = KernelDiscriminantAnalysis

@@ -50,8 +50,8 @@ def without_absent_classes(classes: Array, data: Dataset) -> tuple[Array, Datase
         raise ValueError("sample_weight is zero for every row; some weight must be positive")
     if present.all():
         return classes, data
-    positions = np.maximum(np.cumsum(present, dtype=np.int32) - 1, 0)
-    return classes[present], Dataset(data.X, positions[data.codes], int(present.sum()), weights)
+    codes = np.maximum(np.cumsum(present, dtype=np.int32) - 1, 0)
+    return classes[present], Dataset(data.X, codes[data.codes], int(present.sum()), weights)
 
 
 def encode(y: Any) -> tuple[Array, Array]:
@@ -65,23 +65,54 @@ def encode(y: Any) -> tuple[Array, Array]:
         return _core.encode(y, None)
     if y.dtype.kind == "T":
         y = y.astype(object)
-    return _core.encode(y, partial(_rank, y.take))
+    try:
+        return _core.encode(y, partial(_rank, y.take))
+    except TypeError:  # Lists and the like cannot be hashed.
+        _check_objects(y, np.arange(len(y)))
+        raise
 
 
 def union(classes: Array, others: Array) -> Array:
     """The sorted labels of both, which must be of one kind."""
     if len(classes) == 0 or len(others) == 0:
         return np.sort(classes if len(others) == 0 else others)
-    if isinstance(classes[0], str) != isinstance(others[0], str):
-        raise ValueError(f"labels mix text and numbers: {classes[0]!r} and {others[0]!r}")
-    return np.union1d(classes, others)
+    if len(kinds := {_kind_of(classes), _kind_of(others)}) > 1:
+        mixed = " and ".join(sorted(kinds, reverse=True))
+        raise ValueError(f"labels mix {mixed}: {classes[0]!r} and {others[0]!r}")
+    both = np.union1d(classes, others)
+    if both.dtype.kind != "f" or classes.dtype.kind == others.dtype.kind:
+        return both
+    # NumPy takes uint64 with int64, or either with floats, to float64, which rounds large labels.
+    exact = sorted({int(label) for label in (*classes.tolist(), *others.tolist())})
+    if "f" in (classes.dtype.kind, others.dtype.kind) and both.tolist() == exact:
+        return both
+    try:
+        return np.array(exact, np.int64 if exact[-1] < 2**63 else np.uint64)
+    except OverflowError:
+        raise ValueError(f"no integer type holds labels from {exact[0]} to {exact[-1]}") from None
 
 
-def name_classes(error: Exception, classes: Array) -> None:
-    """Put labels where the core's message says "class #k"."""
-    named = re.sub(r"class #(\d+)", lambda match: f"class {classes[int(match[1])]}", str(error))
-    if named != str(error):
-        error.args = (named,)
+def _kind_of(labels: Array) -> str:
+    if isinstance(labels[0], str):
+        return "text"
+    return {"S": "bytes", "M": "dates", "m": "durations"}.get(labels.dtype.kind, "numbers")
+
+
+def positions(classes: Array, among: Array) -> Array:
+    if among.dtype.kind in "iu":
+        classes = classes.astype(among.dtype, copy=False)  # Mixed types would meet as floats.
+    return among.searchsorted(classes).astype(np.int32)
+
+
+def naming_classes(classes: Array, solve: Callable[..., Any], *arguments: Any) -> Any:
+    """Call `solve`, and put labels where the core's error says "class #k"."""
+    try:
+        return solve(*arguments)
+    except ValueError as error:
+        named = re.sub(r"class #(\d+)", lambda match: f"class {classes[int(match[1])]}", str(error))
+        if named != str(error):
+            error.args = (named,)
+        raise
 
 
 def _category_numbers(y: Any) -> Array | None:
@@ -129,11 +160,11 @@ def _rank(pick: Callable[[Array], Array], rows: Array) -> tuple[Array, Array]:
     if labels.dtype == object:
         _check_objects(labels, rows)
         values = labels.tolist()
-        positions = {label: k for k, label in enumerate(sorted(set(values)))}
-        classes = np.fromiter(positions, object, len(positions))
+        ranks = {label: k for k, label in enumerate(sorted(set(values)))}
+        classes = np.fromiter(ranks, object, len(ranks))
         if len(classes) and isinstance(classes[0], Real | np.bool_):
             classes = np.array(classes.tolist())
-        return classes, np.fromiter(map(positions.__getitem__, values), np.int32, len(values))
+        return classes, np.fromiter(map(ranks.__getitem__, values), np.int32, len(values))
     if labels.dtype.kind in "fcmM":
         _check_numbers(labels, rows)
     order = labels.argsort()

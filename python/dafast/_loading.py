@@ -4,6 +4,7 @@ import os
 from typing import Any
 
 from . import _core, _files
+from ._input import stored_dtype
 from ._kernel import GDA
 from ._linear import LDA
 from ._quadratic import QDA, RDA
@@ -12,7 +13,7 @@ from ._search import (
     LinearDiscriminantAnalysisCV,
     RegularizedDiscriminantAnalysisCV,
 )
-from ._statistics import ClassStatistics, stored_dtype
+from ._statistics import ClassStatistics
 
 # The estimators that may own each kind of content. The first owns a file written from C++.
 _OWNERS: dict[type, tuple[Any, ...]] = {

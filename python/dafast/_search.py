@@ -12,13 +12,13 @@ from sklearn.model_selection import ParameterGrid, check_cv
 from . import _core
 from ._base import Discriminant, Projector
 from ._folds import Split, index_splits, trainings
-from ._input import Array, Rows, as_rows, for_users, take_rows
-from ._kernel import GDA, progress_bar
+from ._input import Array, Rows, as_rows, for_users, result_dtype, take_rows
+from ._kernel import GDA
 from ._labels import Dataset, as_dataset, without_absent_classes
 from ._linear import LDA
+from ._progress import progress_bar
 from ._quadratic import RDA
 from ._scoreboard import Scoreboard, results_table
-from ._statistics import result_dtype
 
 Candidate = dict[str, Any]
 #: Fits some candidates, given by their positions, and returns a fitted estimator for each.
@@ -58,7 +58,7 @@ class _Search(Discriminant):
         """For each split, a function that fits on its training rows, and its test rows."""
         options = [estimator._options() for estimator in estimators]
         folds = trainings(classes, data, splits, any(each.per_class for each in options))
-        for (_, test), training in zip(splits, folds, strict=True):
+        for split, training in zip(splits, folds, strict=True):
 
             def fit(group: list[int], training: Any = training) -> list[Any]:
                 held = training.statistics
@@ -72,7 +72,7 @@ class _Search(Discriminant):
                     for i, model in zip(group, models, strict=True)
                 ]
 
-            yield fit, take_rows(data.X, test)
+            yield fit, take_rows(data.X, split.test)
 
     def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
         """Score every candidate on every fold, then fit the best on all rows.
@@ -93,12 +93,12 @@ class _Search(Discriminant):
             estimator._validate_params()
         splitter = check_cv(self.cv, labels, classifier=True)
         splits = index_splits(splitter, for_users(data.X), labels, groups, len(labels))
-        if any(len(train) == 0 or len(test) == 0 for train, test in splits):
+        if any(split.has_empty_side for split in splits):
             raise ValueError("cv gave an empty training or test set")
         board = Scoreboard(estimators[0], self.scoring, len(candidates), len(splits))
         with progress_bar(self.verbose, "cross-validation") as progress:
             for fold, (fit, rows) in enumerate(self._folds(estimators, classes, data, splits)):
-                truth = labels[splits[fold][1]]
+                truth = labels[splits[fold].test]
                 for group in self._groups(candidates):
                     board.run(fit, group, fold, rows, truth)
                     if progress:
@@ -326,7 +326,8 @@ class KernelDiscriminantAnalysisCV(Projector, _Search):
         seed = clone(estimators[0])._seed()
         if self.kernel == "precomputed" and data.X.shape[0] != data.X.shape[1]:
             raise ValueError(f"a precomputed kernel must be square, got shape {data.X.shape}")
-        for train, test in splits:
+        for split in splits:
+            train, test = split.train, split.test
             present, subset = without_absent_classes(classes, data.take(train))
             rows = take_rows(data.X, test)
             if self.kernel == "precomputed":

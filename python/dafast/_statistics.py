@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from . import _core, _files
-from ._input import Array, as_rows, check_names, column_names, is_dask
-from ._labels import Dataset, as_dataset, encode, union, without_absent_classes
+from ._input import Array, as_rows, check_names, column_names, is_dask, result_dtype, stored_dtype
+from ._labels import Dataset, as_dataset, encode, positions, union, without_absent_classes
 
 # Up to this many labels, a dictionary finds their classes sooner than the core's hashing.
 _FEW_LABELS = 32
@@ -86,7 +86,8 @@ class ClassStatistics:
             if is_dask(X):
                 from . import _dask
 
-                vars(self).update(vars(self + _dask.Blocks(X, y, sample_weight).statistics(self)))
+                total = _dask.Blocks(X, y, sample_weight).total(statistics_of, self.per_class)
+                vars(self).update(vars(self + total))
                 return self
             names = column_names(X)
             check_names(names, self.feature_names)
@@ -107,15 +108,18 @@ class ClassStatistics:
             y = y.tolist()
         elif type(y) is not list or len(y) > _FEW_LABELS:
             return None
-        if self._positions is None:
-            codes = np.arange(len(self.classes), dtype=np.int32)[:, np.newaxis]
-            self._positions = dict(zip(self.classes.tolist(), codes, strict=True))
+        known = self._positions or self._index_classes()
         try:
             if len(y) == 1:
-                return self._positions[y[0]]
-            return np.concatenate([self._positions[label] for label in y]) if y else None
+                return known[y[0]]
+            return np.concatenate([known[label] for label in y]) if y else None
         except (KeyError, TypeError):
             return None
+
+    def _index_classes(self) -> dict[Any, Array]:
+        codes = np.arange(len(self.classes), dtype=np.int32)[:, np.newaxis]
+        self._positions = dict(zip(self.classes.tolist(), codes, strict=True))
+        return self._positions
 
     def _add_batch(self, classes: Array, data: Dataset) -> None:
         if data.weights is not None:
@@ -123,9 +127,17 @@ class ClassStatistics:
                 _core.check_finite(data.X)
                 return
             classes, data = without_absent_classes(classes, data)
-        if classes.tolist() == self.classes.tolist():
+        if classes.size == self.classes.size and classes.tolist() == self.classes.tolist():
             self._core.update(data)
             return
+        if classes.size <= self.classes.size:
+            # Without a new class, the cost is the batch's own, however many classes there are.
+            known = self._positions or self._index_classes()
+            found = [known[label] for label in classes.tolist() if label in known]
+            if len(found) == classes.size:
+                codes = np.concatenate(found)[data.codes] if found else data.codes
+                self._core.update((data.X, codes, self.classes.size, data.weights))
+                return
         both = union(self.classes, classes)
         core = self._spread_over(both)
         core.update(data._replace(codes=positions(classes, both)[data.codes], n_classes=len(both)))
@@ -173,12 +185,8 @@ class ClassStatistics:
         )
 
 
-def positions(classes: Array, among: Array) -> Array:
-    return among.searchsorted(classes).astype(np.int32)
-
-
-def stored_dtype(attributes: dict[str, Any]) -> Any:
-    return np.float32 if attributes.get("dtype") == "float32" else np.float64
+def statistics_of(X: Any, y: Any, weights: Any, per_class: bool) -> ClassStatistics:
+    return ClassStatistics(per_class).update(X, y, weights)
 
 
 class ScatterMatrices(NamedTuple):
@@ -224,7 +232,3 @@ def scatter_matrices(
     if not (np.isfinite(within.trace()) and np.isfinite(between.trace())):
         raise ValueError(f"the scatter of X overflows {np.dtype(dtype)}; rescale X")
     return ScatterMatrices(within, between, means, core.counts(), classes)
-
-
-def result_dtype(rows: Any) -> Any:
-    return np.float32 if rows.dtype.char == "f" else np.float64

@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 from sklearn.base import clone
 
 from .._input import Array
-from .._statistics import positions
+from .._labels import positions
 from ._layout import Panels
 from ._marks import limits, scatter, shade_regions
 from ._sample import Sample, draw_sample, select_features

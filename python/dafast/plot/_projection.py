@@ -13,7 +13,7 @@ from sklearn.utils import _safe_indexing
 
 from .._base import Projector
 from .._input import Array
-from .._statistics import positions
+from .._labels import positions
 from ._arrows import draw_arrows
 from ._layout import LARGE_PANEL, Panels
 from ._marks import (

@@ -8,9 +8,8 @@ import numpy as np
 
 from .. import _core
 from .._input import Array, SparseRows, as_rows, column_names, for_users
-from .._labels import encode, union
+from .._labels import encode, positions, union
 from .._report import feature_names, format_list
-from .._statistics import positions
 
 #: More points than this hide one another, and only make drawing slow.
 MAX_POINTS = 5000
