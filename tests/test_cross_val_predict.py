@@ -1,5 +1,7 @@
 """cross_val_predict returns what refitting on each training set returns."""
 
+import tracemalloc
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -255,3 +257,17 @@ def test_errors_name_the_row_and_the_class(cv):
 def test_test_sets_must_be_a_partition():
     with pytest.raises(ValueError, match="partitions"):
         cross_val_predict(LDA(), *overlapping(), cv=ms.ShuffleSplit(3, random_state=0))
+
+
+def test_many_groups_do_not_keep_every_training_set():
+    X, y = overlapping(20_000, 2)
+    groups = np.arange(len(y)) % 150
+    tracemalloc.start()
+    try:
+        got = cross_val_predict(LDA(), X, y, groups=groups, cv=ms.LeaveOneGroupOut())
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    assert peak < 150 * y.nbytes / 5
+    test = groups == 77
+    assert_array_equal(got[test], LDA().fit(X[~test], y[~test]).predict(X[test]))

@@ -257,3 +257,16 @@ def test_a_fit_that_fails_late_leaves_the_model_whole(model):
             fitted.fit(X[:, :3], labels)
     assert list(fitted.feature_names_in_) == COLUMNS
     assert_same_bits(fitted, clone(model).fit(frame, y), frame)
+
+
+def test_a_series_of_lists_is_not_labels():
+    with pytest.raises(ValueError, match="y holds list"):
+        LDA().fit(np.eye(4), pd.Series([[0], [1], [0], [1]]))
+
+
+def test_column_names_of_mixed_types_are_refused():
+    X, y = overlapping(n_features=2)
+    mixed = pd.DataFrame(X, columns=["a", 1])
+    for call in (LDA().fit, LDA().partial_fit, LDA().fit(X, y).score):
+        with pytest.raises(TypeError, match=r"astype\(str\)"):
+            call(mixed, y)

@@ -171,3 +171,20 @@ def test_integer_weights_equal_repeated_rows(shape, model):
     repeats = np.random.default_rng(0).integers(9, size=len(y))
     expected = model.fit(X.repeat(repeats, axis=0), y.repeat(repeats)).predict_log_proba(T)
     assert_close(model.fit(X, y, repeats).predict_log_proba(T), expected)
+
+
+@pytest.mark.parametrize("arguments", [{}, {"unbiased": True, "shrinkage_target": "diagonal"}])
+def test_rda_with_many_classes_equals_the_reference(arguments, weights_for):
+    X, y, T = held_out(2400, 6, 300)
+    model = RDA(0.4, 0.1, **arguments).fit(X, y, weights_for(y))
+    expected = reference.qda(X, y, weights_for(y), pooling=0.4, shrinkage=0.1, **arguments)
+    assert_close(model.predict_log_proba(T), expected.predict_log_proba(T))
+
+
+@pytest.mark.parametrize("kind", [LDA, QDA])
+@pytest.mark.parametrize("weight", [1e-42, 1e-50, 1e50])
+def test_float32_with_extreme_weights(kind, weight):
+    X, y, T = held_out(30_000, 40)
+    X = X.astype(np.float32)
+    expected = kind().fit(X.astype(float), y).predict_proba(T)
+    assert_close(kind().fit(X, y, sample_weight=weight).predict_proba(T), expected, 1e-4)

@@ -325,3 +325,13 @@ def test_only_verbose_shows_progress(n_landmarks, capfd):
 def test_bad_input(arguments, X, message):
     with pytest.raises(ValueError, match=message):
         GDA(**arguments).fit(X, np.arange(9) % 3)
+
+
+@pytest.mark.parametrize("n_landmarks", [None, 20])
+def test_a_callable_kernel_names_the_place_of_a_nan(n_landmarks):
+    X, y = gaussians(100)
+    model = GDA(kernel=lambda A, B: A @ B.T, n_landmarks=n_landmarks).fit(X, y)
+    X[70, 2] = np.nan
+    for call in (partial(model.fit, y=y), model.predict):
+        with pytest.raises(ValueError, match="row 70, column 2"):
+            call(X)

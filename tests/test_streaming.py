@@ -333,3 +333,70 @@ def test_statistics_without_rows_cannot_be_fitted():
         LDA().fit_statistics(ClassStatistics())
     with pytest.raises(TypeError, match="ClassStatistics"):
         LDA().fit_statistics(np.eye(2))
+
+
+@pytest.mark.parametrize("model", [LDA(), QDA(reg_param=0.1), RDA()], ids=repr)
+@pytest.mark.parametrize("size", [2, 7, 40])
+@pytest.mark.parametrize("weighted", [False, True])
+def test_tiny_batches_among_many_classes(model, size, weighted):
+    X, y = overlapping(1200, 4, 150)
+    y = 2 * y + 1  # The even classes are declared and never seen.
+    weights = np.random.default_rng(0).choice([0, 0.5, 1, 30], 1200, p=[0.05, 0.3, 0.6, 0.05])
+    streamed = clone(model).partial_fit(X[:0], y[:0], classes=np.arange(300))
+    for rows in np.array_split(np.arange(1200), 1200 // size):
+        own = weights[rows] if weighted else None
+        streamed.partial_fit(X[rows], y[rows], sample_weight=own)
+        if 600 in rows:
+            spoiled = np.r_[X[rows[:-1]], [[0, 0, np.nan, 0]]]
+            with pytest.raises(ValueError, match=f"row {len(rows) - 1}, column 2"):
+                streamed.partial_fit(spoiled, y[rows], sample_weight=np.ones(len(rows)))
+    expected = clone(model).fit(X, y, weights if weighted else None).predict_proba(X[:50])
+    assert_allclose(streamed.predict_proba(X[:50])[:, 1::2], expected, atol=1e-8)
+    assert not streamed.predict_proba(X[:50])[:, ::2].any()
+
+
+def test_a_batch_of_some_classes_leaves_copies_and_models_alone():
+    X, y = overlapping()
+    statistics = ClassStatistics().update(X, y)
+    twin, model = copy.copy(statistics), QDA().fit_statistics(statistics)
+    statistics.update(X[y == 2][:3], [2, 2, 2], [1, 2, 3]).update(X[y > 0], y[y > 0])
+    assert_array_equal(statistics.counts, [40, 80, 86])
+    assert_array_equal(twin.counts, [40, 40, 40])
+    assert_allclose(model.means_, QDA().fit(X, y).means_)
+
+
+def test_a_first_batch_of_no_weight_leaves_the_width_open():
+    X, y = overlapping()
+    model = LDA().partial_fit(X[:5], y[:5], classes=[0, 1, 2], sample_weight=np.zeros(5))
+    with pytest.raises(ValueError, match="continuous"):
+        model.partial_fit(X, y + 0.5)
+    assert model.partial_fit(X, y).n_features_in_ == 5
+    assert_same_posteriors(model, LDA().fit(X, y), X.tolist())
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "message"),
+    [
+        (np.array([b"0", b"1"]), [0, 1], "numbers and bytes"),
+        (np.array([b"0", b"1"]), ["0", "1"], "text and bytes"),
+        (np.array([0, 1], "datetime64[D]"), [0, 1], "numbers and dates"),
+        (np.array([0, 2**63], np.uint64), [-1, 1], "no integer type"),
+    ],
+)
+def test_labels_of_different_kinds_are_not_merged(first, second, message):
+    with pytest.raises(ValueError, match=message):
+        ClassStatistics().update(np.eye(2), first).update(np.eye(2), second)
+
+
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [
+        (np.array([2**60, 2**60 + 2], np.uint64), np.array([2**60 + 1, 2**60 + 3])),
+        (np.array([1, 2**64 - 1], np.uint64), np.array([2**60 + 1, 2**60 + 3])),
+        (np.array([2**60 + 1, 2**60 + 2]), np.array([-1.0, 4.0])),
+    ],
+)
+def test_large_labels_of_different_types_stay_exact(first, second):
+    statistics = ClassStatistics().update([[0], [1]], first).update([[2], [3]], second)
+    means = dict(zip(statistics.classes.tolist(), statistics.means.ravel(), strict=True))
+    assert means == {label: i for i, label in enumerate(first.tolist() + second.tolist())}
