@@ -53,7 +53,8 @@ Landmarks::Landmarks(const Kernel& kernel, const Input& X, Span<const Index> row
                      double smallest_alpha) {
   require_memory(48.0 * rows.size * rows.size, "A kernel fit with this many landmarks",
                  "Lower n_landmarks.");
-  basis_ = Basis(kernel, X, rows, true);
+  // Another origin changes a linear kernel's span, unless the landmarks span every column.
+  basis_ = Basis(kernel, X, rows, rows.size > X.cols);
   penalty_ = basis_.own_gram(X, rows).symmetric();
   signatures_ = signatures_of(penalty_);
   std::sort(signatures_.begin(), signatures_.end());
