@@ -41,7 +41,10 @@ class fitted(Generic[T]):
         estimator._model  # noqa: B018 (raises unless fitted)
         name = self._compute.__name__
         if name not in estimator._cache:
-            estimator._cache[name] = self._compute(estimator)
+            value = estimator._cache[name] = self._compute(estimator)
+            for part in value if isinstance(value, list) else [value]:
+                if isinstance(part, np.ndarray):
+                    part.flags.writeable = False  # A change would not reach the core model.
         return estimator._cache[name]
 
     def __set__(self, estimator: Any, value: T) -> None:

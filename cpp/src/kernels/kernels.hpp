@@ -86,7 +86,8 @@ struct RowBlock {
   const double* weights;  ///< Null for unit weights.
   const T* shifts;
   double* sums;
-  Index class_stride;  ///< Of `shifts` and `sums`, which are panels.
+  Index class_stride;     ///< Of `shifts` and `sums`, which are panels.
+  bool prefetch_classes;  ///< Whether those are too large to stay in cache. Only without `order`.
   T* panels;
 };
 

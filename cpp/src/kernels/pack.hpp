@@ -172,6 +172,11 @@ void pack_rows(const RowBlock<T> block) {
     const T* shift = block.shifts + block.labels[row] * block.class_stride;
     double* sums = block.sums + block.labels[row] * block.class_stride;
     const T root = kWeighted ? __builtin_sqrt(block.weights[row]) : 1;
+    if (block.prefetch_classes && i + 2 < block.count) {
+      const Index next = block.labels[i + 2] * block.class_stride;
+      for (Index j = next; j < next + block.cols; j += 8)
+        __builtin_prefetch(block.shifts + j), __builtin_prefetch(block.sums + j, 1);
+    }
     T* out = block.panels + i * kPanel<T>;
     const auto pack = [&](Index j, Index lane, Vec<T> value) {
       __builtin_prefetch(ahead + j);

@@ -53,20 +53,22 @@ inline Matrix zeros(Index rows, Index cols) {
   return matrix;
 }
 
-/// The threads that may each keep `bytes` of sums of their own. Larger sums are shared, and the
-/// threads divide their tiles instead, so that memory does not grow with the machine.
-inline Index private_copies(double bytes, double work) {
-  constexpr double kMostEach = 8 << 20;
-  if (bytes > kMostEach) return 1;
+/// The threads that may each keep sums of their own: `tiled` bytes whose tiles they could divide
+/// among them instead, and `other` bytes. Memory then does not grow with the machine.
+inline Index private_copies(double tiled, double other, double work) {
+  constexpr double kMostEach = 8 << 20, kMostInAll = 256 << 20;
+  const double bytes = tiled + other + 1;
   // Clearing and adding up a copy must be a small part of a thread's work.
-  return static_cast<Index>(std::clamp<double>(work / (16 * bytes + 1), 1, threads_for(work)));
+  const double copies = std::clamp<double>(work / (16 * bytes), 1, threads_for(work));
+  if (tiled > kMostEach || tiled * copies > kMostInAll) return 1;
+  return static_cast<Index>(std::clamp(kMostInAll / bytes, 1.0, copies));
 }
 
 /// A rows x cols sum, to which add(first, last, sum) adds the terms [first, last) of `size`. The
 /// order of additions depends only on the thread count.
 template <class Add>
 Matrix parallel_sum(Index size, Index rows, Index cols, double work, const Add& add) {
-  const Index parts = std::clamp<Index>(size, 1, private_copies(8.0 * rows * cols, work));
+  const Index parts = std::clamp<Index>(size, 1, private_copies(8.0 * rows * cols, 0, work));
   std::vector<Matrix> sums(parts);
   parallel_for(parts, work, [&](Index part) {
     sums[part] = zeros(rows, cols);

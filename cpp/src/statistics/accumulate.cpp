@@ -50,6 +50,7 @@ class DensePass {
   void add(Index first, Index last) {
     const Buffer<T> staged(in_place_ ? 0 : chunk_ * features_), panels = new_panels();
     const double row_work = double(features_) * features_;
+    constexpr Index kCachedSums = 1 << 15;  // With their shifts, half a megabyte.
     for (Index blocks = 0; first < last; first += chunk_) {
       const Index count = std::min(chunk_, last - first);
       if (!in_place_) plan_.source.read(first, count, staged.data());
@@ -64,6 +65,7 @@ class DensePass {
           shifts_,
           sums.data(),
           stride(plan_),
+          pooled_ && sums.size() > kCachedSums,
           panels.data()};
       kernels::Prefetch ahead =
           memory_of(row_range(X_, first + count, std::min(chunk_, last - first - count)));
@@ -138,7 +140,8 @@ std::vector<Matrix> accumulate_dense(const PassPlan& plan, Matrix& sums) {
   });
 
   const double work = double(rows) * features * (features + kElementWork) + 4 * kElementWork * rows;
-  const Index parts = private_copies(8.0 * features * (plan.n_squares * features + classes), work);
+  const Index parts =
+      private_copies(8.0 * plan.n_squares * features * features, 8.0 * classes * features, work);
   std::vector<std::unique_ptr<DensePass<T>>> passes(parts);
   parallel_for(parts, work, [&](Index part) {
     passes[part] = std::make_unique<DensePass<T>>(plan, shifts.data());

@@ -97,7 +97,7 @@ ClassStatistics ClassStatistics::from_moments(Span<const double> counts, const I
   auto s = std::make_shared<Statistics>();
   s->resize(classes, features);
   s->counts = to_vector(counts);
-  require(s->counts.allFinite() && (s->counts >= 0).all(),
+  require(std::isfinite(s->counts.sum()) && (s->counts >= 0).all(),
           "counts must be finite and not negative");
   s->means = read_matrix(means);
   for (Index k = 0; k < classes; ++k)
