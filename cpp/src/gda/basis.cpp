@@ -24,6 +24,20 @@ Vector central_point(const Input& X, Span<const Index> rows) {
   return (2 * filled > count && mean.isFinite()).select(mean, 0.0);
 }
 
+/// Has each thread map its own share of fresh memory. The first strip of a symmetric result
+/// reaches every page, so the threads would otherwise queue for the same ones.
+void touch_pages(const Output& out) {
+  constexpr Index kPage = 4096;
+  if (out.col_stride != 1) return;
+  const Index size = element_size(out.scalar);
+  parallel_ranges(out.rows, 1, double(size) * out.rows * out.cols, [&](Index first, Index last) {
+    for (Index i = first; i < last; ++i) {
+      char* row = static_cast<char*>(out.data) + i * out.row_stride * size;
+      for (Index byte = 0; byte < out.cols * size; byte += kPage) row[byte] = 0;
+    }
+  });
+}
+
 [[noreturn]] void fail_values(const Input& X) {
   check_finite(X);
   fail("the kernel is not finite on these rows; rescale them, or change gamma, degree or coef0");
@@ -263,6 +277,7 @@ void Basis::gram_tiles(const Input& X, const Output& out, bool symmetric) const 
 
 void Basis::gram(const Input& X, const Output& out, bool symmetric) const {
   if (X.rows == 0) return;
+  if (symmetric) touch_pages(out);
   try {
     if (single_.enabled) return gram_tiles<float>(X, out, symmetric);
   } catch (const InvalidInput&) {
