@@ -84,8 +84,9 @@ TEST_CASE("the calibration sample is the same when it is taken block by block") 
   CHECK(rows == calibration_rows(many.labels, 2));
 }
 
-TEST_CASE("copies of a row count only if they share its label") {
+TEST_CASE("a copy of a row counts once, or as kOtherLabel under another label") {
   const Sample rows{5, 2, 2, {1, 2, 3, 4, 1, 2, 1, 2, 3, 5}, {0, 1, 0, 1, 1}};
-  CHECK(count_copies(rows.all(), rows.all()) == std::vector<double>{2, 1, 2, 1, 1});
-  CHECK(count_copies(rows.rows(0, 2), rows.rows(2, 3)) == std::vector<double>{1, 0});
+  CHECK(count_copies(rows.all(), rows.all()) ==
+        std::vector<double>{2 + kOtherLabel, 1, 2 + kOtherLabel, 1 + 2 * kOtherLabel, 1});
+  CHECK(count_copies(rows.rows(0, 2), rows.rows(2, 3)) == std::vector<double>{1 + kOtherLabel, 0});
 }

@@ -99,6 +99,8 @@ const Projector& ModelFile::projector() const {
 }
 
 std::string to_bytes(const ModelFile& file) {
+  const Execution serial{1};  // Files take no thread count, so they start no threads.
+  const Scope scope(serial);
   Writer writer;
   writer.bytes.resize(kHeaderBytes);
   write_payload(writer, file);
@@ -110,6 +112,8 @@ std::string to_bytes(const ModelFile& file) {
 }
 
 ModelFile from_bytes(std::string_view bytes) {
+  const Execution serial{1};
+  const Scope scope(serial);
   const Header header = read_header(bytes.substr(0, kHeaderBytes), bytes.size());
   require_intact(crc32(bytes.substr(kHeaderBytes)) == header.checksum,
                  "its checksum does not match");
