@@ -7,47 +7,10 @@ find_path(DAFAST_EIGEN_DIR Eigen/Core
   PATH_SUFFIXES eigency/eigen include/eigen3 eigen3
   DOC "The directory that holds Eigen/Core, of Eigen 3.4 or later" REQUIRED)
 
-add_library(dafast
-  src/kernels/dispatch.cpp
-  src/runtime/build_info.cpp
-  src/runtime/memory.cpp
-  src/runtime/parallel.cpp
-  src/linalg/eigh.cpp
-  src/linalg/input.cpp
-  src/linalg/product.cpp
-  src/linalg/symmetric_eigen.cpp
-  src/linalg/table.cpp
-  src/linalg/triangle.cpp
-  src/statistics/accumulate.cpp
-  src/statistics/census.cpp
-  src/statistics/class_statistics.cpp
-  src/statistics/fingerprint.cpp
-  src/statistics/scatter.cpp
-  src/statistics/second_pass.cpp
-  src/statistics/sparse_stack.cpp
-  src/statistics/statistics.cpp
-  src/statistics/summarize.cpp
-  src/models/affine.cpp
-  src/models/classifier.cpp
-  src/models/covariance.cpp
-  src/models/leave_one_out.cpp
-  src/models/linear.cpp
-  src/models/linear_solve.cpp
-  src/models/quadratic.cpp
-  src/models/quadratic_solve.cpp
-  src/models/scoring.cpp
-  src/models/shrinkage.cpp
-  src/models/whitening.cpp
-  src/gda/basis.cpp
-  src/gda/calibration.cpp
-  src/gda/exact.cpp
-  src/gda/fit.cpp
-  src/gda/gram.cpp
-  src/gda/landmarks.cpp
-  src/gda/model.cpp
-  src/gda/sampling.cpp
-  src/file/format.cpp
-  src/file/model_file.cpp)
+# Every source but the hot loops, which are compiled below for each instruction set.
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.cpp)
+list(FILTER sources EXCLUDE REGEX "kernels/instruction_set.cpp$")
+add_library(dafast ${sources})
 add_library(dafast::dafast ALIAS dafast)
 
 function(dafast_configure target)
@@ -77,9 +40,9 @@ set_target_properties(dafast PROPERTIES
 
 # The hot loops: one source, one object for each instruction set.
 function(dafast_add_kernels name)
-  add_library(dafast_${name} OBJECT src/kernels/table.cpp)
+  add_library(dafast_${name} OBJECT src/kernels/instruction_set.cpp)
   dafast_configure(dafast_${name})
-  target_compile_definitions(dafast_${name} PRIVATE DAFAST_TABLE=${name})
+  target_compile_definitions(dafast_${name} PRIVATE DAFAST_INSTRUCTION_SET=${name})
   target_compile_options(dafast_${name} PRIVATE -ffp-contract=fast -fno-lto ${ARGN})
   target_sources(dafast PRIVATE $<TARGET_OBJECTS:dafast_${name}>)
   set_property(TARGET dafast APPEND PROPERTY DAFAST_INSTRUCTION_SETS ${name})

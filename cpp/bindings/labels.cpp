@@ -12,9 +12,9 @@ namespace {
 /// Numbers the distinct keys of a strided array in the order that they first appear. `kWidth` is
 /// the size of a key in bytes, or 0 for any.
 template <std::size_t kWidth>
-class KeyTable {
+class KeyNumbers {
  public:
-  KeyTable(const char* data, Index stride, std::size_t width)
+  KeyNumbers(const char* data, Index stride, std::size_t width)
       : data_(data), stride_(stride), width_(width) {}
 
   std::int32_t code(Index row) {
@@ -102,14 +102,14 @@ py::object rank_integers(const py::array& keys, const std::vector<Index>& rows,
 template <std::size_t kWidth>
 py::tuple encode_keys(const py::array& keys, const py::object& rank) {
   const Index count = keys.shape(0);
-  const KeyTable<kWidth> empty(static_cast<const char*>(keys.data()), keys.strides(0),
-                               keys.itemsize());
+  const KeyNumbers<kWidth> empty(static_cast<const char*>(keys.data()), keys.strides(0),
+                                 keys.itemsize());
   py::array_t<std::int32_t> result(count);
   std::int32_t* codes = result.mutable_data();
 
   const double work = 12 * detail::kElementWork * count;
   const Index parts = detail::threads_for(work);
-  std::vector<KeyTable<kWidth>> tables(parts, empty);
+  std::vector<KeyNumbers<kWidth>> tables(parts, empty);
   const auto in_parts = [&](const auto& task) {
     std::optional<py::gil_scoped_release> release;
     if (count > 10000) release.emplace();
@@ -118,7 +118,7 @@ py::tuple encode_keys(const py::array& keys, const py::object& rank) {
     });
   };
   in_parts([&](Index part, Index first, Index last) {
-    KeyTable<kWidth> table = std::move(tables[part]);
+    KeyNumbers<kWidth> table = std::move(tables[part]);
     for (Index i = first; i < last; ++i) codes[i] = table.code(i);
     tables[part] = std::move(table);
   });

@@ -37,7 +37,7 @@ T& target(std::shared_ptr<const T>& slot) {
 }
 
 template <class Archive>
-void fields(Archive& archive, Table& table) {
+void fields(Archive& archive, OwnedRows& table) {
   archive(table.dense, table.offsets, table.indices, table.values);
   if (!Archive::kReads || !table.is_sparse()) return;
   require_intact(table.dense.rows() == 0 && table.offsets[0] == 0 &&
@@ -181,7 +181,7 @@ void fields(Archive& archive, KernelState& model) {
   archive(o.kernel.gamma, o.kernel.degree, o.kernel.coef0, o.alpha, o.priors, o.n_components,
           o.n_landmarks, o.seed);
   axis_fields(archive, model, o.n_components);
-  Basis& basis = target<Archive>(model.basis);
+  SupportRows& basis = target<Archive>(model.basis);
   fields(archive, basis.support);
   archive(basis.origin, basis.columns, model.coefficients, model.intercepts, model.temperature);
   if constexpr (Archive::kReads) {

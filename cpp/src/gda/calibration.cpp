@@ -59,7 +59,7 @@ class Loss {
     };
     for (Index k = 0; k < classes; ++k)
       probabilities(k) = beta * gaps_.row(k).array() + log_shares_[k];
-    kernels_for<double>().softmax({scores_.data(), stride_, classes, rows}, false);
+    loops_for<double>().softmax({scores_.data(), stride_, classes, rows}, false);
     Vector mean_gap = Vector::Zero(rows), right(rows);
     for (Index k = 0; k < classes; ++k) mean_gap += probabilities(k) * gaps_.row(k).array();
     for (Index i = 0; i < rows; ++i) right[i] = probabilities(labels_[i])[i];

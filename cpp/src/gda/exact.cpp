@@ -23,7 +23,7 @@ Matrix target_scatter(const Vector& counts) {
 
 /// Solves with the factor of K + alpha I. The intercept, which does the centring, comes from one
 /// more right-hand side.
-Regression by_cholesky(const Triangle& factor, double alpha, double trace, const Matrix& targets,
+Regression by_cholesky(const Cholesky& factor, double alpha, double trace, const Matrix& targets,
                        const Vector& counts, Index held_out) {
   const Index n = targets.rows(), classes = targets.cols();
   Matrix sides = allocate(classes + 1, n);
@@ -106,37 +106,37 @@ Vector centre_gram(Matrix& gram) {
   return means;
 }
 
-bool is_semidefinite(const Basis& basis, const Input& X, Span<const Index> rows) {
+bool is_semidefinite(const SupportRows& basis, const Input& X, Span<const Index> rows) {
   const Kernel& kernel = basis.kernel;
   if (kernel.kind == Kernel::Kind::sigmoid) return false;
   if (kernel.kind == Kernel::Kind::poly)
     return kernel.coef0 >= 0 && kernel.degree == std::floor(kernel.degree);
   if (!basis.is_precomputed()) return true;
-  Triangle trial = basis.own_gram(X, rows);
+  Cholesky trial = basis.own_gram(X, rows);
   trial.add_to_diagonal(10 * precision_of(X) * trial.diagonal().abs().sum());
   return trial.factor();
 }
 
-std::vector<Regression> regress_exactly(const Basis& basis, const Dataset& data,
+std::vector<Regression> regress_exactly(const SupportRows& basis, const Dataset& data,
                                         const Vector& counts, Span<const Index> rows,
                                         Index held_out, Span<const double> alphas) {
   const Index n = rows.size;
   const double target_bytes = 40.0 * n * counts.size() * alphas.size;
-  require_memory(Triangle::bytes(n) * (alphas.size > 1 ? 2 : 1) + target_bytes,
+  require_memory(Cholesky::bytes(n) * (alphas.size > 1 ? 2 : 1) + target_bytes,
                  "An exact kernel fit of this many rows", kRemedy);
-  expect_work(basis.value_work() * n * n / 2 + alphas.size * Triangle::factoring_work(n));
+  expect_work(basis.value_work() * n * n / 2 + alphas.size * Cholesky::factoring_work(n));
   std::vector<std::int32_t> labels(n);
   for (Index i = 0; i < n; ++i) labels[i] = data.labels[rows[i]];
   const Matrix targets = indicator_targets(labels, counts);
 
   std::vector<std::optional<Regression>> results(alphas.size);
   if (*std::max_element(alphas.begin(), alphas.end()) > 0 && is_semidefinite(basis, data.X, rows)) {
-    Triangle gram = basis.own_gram(data.X, rows);
+    Cholesky gram = basis.own_gram(data.X, rows);
     const double trace = gram.diagonal().sum();
     for (Index i = 0; i < alphas.size; ++i) {
       // A ridge that drowns in the rounding of the kernel values counts as none.
       if (alphas[i] <= 1e3 * kEpsilon * trace) continue;
-      Triangle factor = i + 1 < alphas.size ? gram.copy() : std::move(gram);
+      Cholesky factor = i + 1 < alphas.size ? gram.copy() : std::move(gram);
       factor.add_to_diagonal(alphas[i]);
       if (factor.factor())
         results[i] = by_cholesky(factor, alphas[i], trace, targets, counts, held_out);

@@ -7,7 +7,7 @@
 #include "gda/regression.hpp"
 #include "linalg/product.hpp"
 #include "models/linear.hpp"
-#include "statistics/summarize.hpp"
+#include "statistics/row_pass.hpp"
 
 namespace dafast {
 namespace {
@@ -57,7 +57,7 @@ KernelOptions with_gamma(KernelOptions options, const Input& X) {
 class Sample {
  public:
   Sample(const Dataset& data, const Indices& rows)
-      : values_(Table::gather(data.X, rows)), classes_(data.n_classes) {
+      : values_(OwnedRows::gather(data.X, rows)), classes_(data.n_classes) {
     for (const Index row : rows) {
       labels_.push_back(data.labels[row]);
       if (!data.weights.empty()) weights_.push_back(data.weights[row]);
@@ -74,14 +74,14 @@ class Sample {
   Dataset dataset() const { return {values_.input(), labels_, classes_, weights_}; }
 
  private:
-  Table values_;
+  OwnedRows values_;
   Index classes_;
   std::vector<std::int32_t> labels_;
   std::vector<double> weights_;
 };
 
 /// `fitted`, if given, receives the scores of the support rows.
-KernelModel build(std::shared_ptr<const Basis> basis, const Regression& regression,
+KernelModel build(std::shared_ptr<const SupportRows> basis, const Regression& regression,
                   const Vector& counts, const Dataset& calibration, KernelOptions options,
                   double alpha, Matrix* fitted = nullptr) {
   const Variates variates(regression);
@@ -124,7 +124,7 @@ std::vector<KernelModel> fit_exactly(const Dataset& data, const Vector& counts,
   std::set_difference(every.begin(), every.end(), sample.begin(), sample.end(),
                       std::back_inserter(rows));
   rows.insert(rows.end(), sample.begin(), sample.end());
-  const auto basis = std::make_shared<const Basis>(options.kernel, data.X, rows, true);
+  const auto basis = std::make_shared<const SupportRows>(options.kernel, data.X, rows, true);
   const std::vector<Regression> regressions =
       regress_exactly(*basis, data, counts, rows, sample.size(), alphas);
 
@@ -152,7 +152,7 @@ std::vector<KernelModel> solve_landmarks(const std::shared_ptr<const Landmarks>&
   const Sample fair(sample, others.size() < kFewestRows ? all_rows(sample.X.rows) : others);
   const Dataset calibration = fair.dataset();
   const std::vector<Regression> regressions = landmarks->regress(statistics, calibration, alphas);
-  const auto basis = std::make_shared<const Basis>(landmarks->basis());
+  const auto basis = std::make_shared<const SupportRows>(landmarks->basis());
   std::vector<KernelModel> models;
   for (Index i = 0; i < alphas.size; ++i)
     models.push_back(

@@ -1,4 +1,4 @@
-#include "gda/basis.hpp"
+#include "score/support_rows.hpp"
 
 namespace dafast {
 
@@ -6,12 +6,12 @@ using namespace detail;
 
 namespace {
 
-Basis basis_for(const Input& support, const Input& other, Kernel kernel, const Output& out) {
+SupportRows basis_for(const Input& support, const Input& other, Kernel kernel, const Output& out) {
   require(kernel.kind != Kernel::Kind::precomputed,
           "gram_matrix needs a kernel function, not 'precomputed'");
   require(support.cols > 0, "X has no columns");
   if (!kernel.gamma) kernel.gamma = 1.0 / support.cols;
-  Basis basis(kernel, support, all_rows(support.rows), false);
+  SupportRows basis(kernel, support, all_rows(support.rows), false);
   const bool all_single = support.scalar == Scalar::float32 && other.scalar == Scalar::float32 &&
                           out.scalar == Scalar::float32;
   if (all_single && !other.is_sparse()) basis.enable_single();

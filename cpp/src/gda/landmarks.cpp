@@ -6,7 +6,7 @@
 #include "linalg/product.hpp"
 #include "linalg/symmetric_eigen.hpp"
 #include "models/model.hpp"
-#include "statistics/summarize.hpp"
+#include "statistics/row_pass.hpp"
 
 namespace dafast::detail {
 namespace {
@@ -29,7 +29,7 @@ class NudgedFactor {
       : scale_(inverse_or_zero(lower.diagonal().transpose().array().max(0).sqrt())) {
     for (double nudge = 8 * kEpsilon; nudge < 1; nudge *= 16) {
       factor_ =
-          Triangle(lower, scale_, (scale_ > 0).select(Vector::Constant(scale_.size(), nudge), 1.0));
+          Cholesky(lower, scale_, (scale_ > 0).select(Vector::Constant(scale_.size(), nudge), 1.0));
       if (factor_.factor()) return;
     }
     fail("the kernel values are too large to square; rescale the data");
@@ -44,7 +44,7 @@ class NudgedFactor {
 
  private:
   Vector scale_;
-  Triangle factor_;
+  Cholesky factor_;
 };
 
 }  // namespace
@@ -54,7 +54,7 @@ Landmarks::Landmarks(const Kernel& kernel, const Input& X, Span<const Index> row
   require_memory(48.0 * rows.size * rows.size, "A kernel fit with this many landmarks",
                  "Lower n_landmarks.");
   // Another origin changes a linear kernel's span, unless the landmarks span every column.
-  basis_ = Basis(kernel, X, rows, rows.size > X.cols);
+  basis_ = SupportRows(kernel, X, rows, rows.size > X.cols);
   penalty_ = basis_.own_gram(X, rows).symmetric();
   signatures_ = signatures_of(penalty_);
   std::sort(signatures_.begin(), signatures_.end());
@@ -100,10 +100,10 @@ Statistics Landmarks::statistics(const Dataset& data) const {
           " features but the landmarks have ", basis_.features());
   expect_work(double(data.X.rows) * features() * features());
   try {
-    SummaryOptions options;
+    PassOptions options;
     options.feature_map = this;
     options.take_fingerprints = false;
-    return summarize(data, options);
+    return take_statistics(data, options);
   } catch (const InvalidInput&) {
     check_structure(data.X);
     check_finite(data.X);  // Names the row in all of X, not in a block of it.

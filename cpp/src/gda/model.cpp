@@ -15,7 +15,7 @@ void KernelState::prepare() {
 Index KernelScorer::features() const { return model_.basis->features(); }
 
 Index KernelScorer::scratch_rows() const {
-  return model_.basis->batch_rows() + Basis::kTileRows +
+  return model_.basis->batch_rows() + SupportRows::kTileRows +
          (head_ ? axes_ + head_->scratch_rows() : 0);
 }
 
@@ -24,20 +24,20 @@ double KernelScorer::row_work() const {
 }
 
 bool KernelScorer::score(const Batch<double>& batch) const {
-  const Basis& basis = *model_.basis;
+  const SupportRows& basis = *model_.basis;
   const Index stride = batch.out.stride, lanes = batch.out.lanes;
   const kernels::Panel<double> rows{batch.scratch, stride, basis.batch_rows(), lanes};
   double* tile = rows.data + rows.rows * stride;
-  const kernels::Panel<double> axes{head_ ? tile + Basis::kTileRows * stride : batch.out.data,
+  const kernels::Panel<double> axes{head_ ? tile + SupportRows::kTileRows * stride : batch.out.data,
                                     stride, axes_, lanes};
   if (!basis.load(batch.rows, rows)) return false;
-  kernels_for<double>().fill(axes, model_.intercepts.data());
-  for (Index first = 0; first < basis.size() && axes_ > 0; first += Basis::kTileRows) {
-    const Index count = std::min(Basis::kTileRows, basis.size() - first);
+  loops_for<double>().fill(axes, model_.intercepts.data());
+  for (Index first = 0; first < basis.size() && axes_ > 0; first += SupportRows::kTileRows) {
+    const Index count = std::min(SupportRows::kTileRows, basis.size() - first);
     if (!basis.values(first, rows, {tile, stride, count, lanes})) return false;
-    kernels_for<double>().multiply({&model_.coefficients(0, first), basis.size(), 1, tile, stride,
-                                    axes.data, stride, axes_, lanes, count, Update::add,
-                                    kernels::Shape::full, nullptr});
+    loops_for<double>().multiply({&model_.coefficients(0, first), basis.size(), 1, tile, stride,
+                                  axes.data, stride, axes_, lanes, count, Update::add,
+                                  kernels::Shape::full, nullptr});
   }
   if (!head_) return true;
   const View<double> scores{axes.data, lanes, axes_, 1, stride};

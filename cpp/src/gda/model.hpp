@@ -4,9 +4,9 @@
 #include <optional>
 
 #include "dafast/kernel.hpp"
-#include "gda/basis.hpp"
 #include "models/affine.hpp"
 #include "models/model.hpp"
+#include "score/support_rows.hpp"
 
 namespace dafast::detail {
 
@@ -34,7 +34,7 @@ class KernelScorer : public Scorer {
 
 struct KernelState : ProjectingModel {
   KernelOptions options;
-  std::shared_ptr<const Basis> basis;
+  std::shared_ptr<const SupportRows> basis;
   Matrix coefficients;  ///< axes x support
   Vector intercepts;
   double temperature = 1;

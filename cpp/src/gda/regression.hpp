@@ -4,7 +4,7 @@
 // The K fitted functions span the discriminant axes, whichever way the regression is solved.
 #pragma once
 
-#include "gda/basis.hpp"
+#include "score/support_rows.hpp"
 #include "statistics/row_source.hpp"
 #include "statistics/statistics.hpp"
 
@@ -27,10 +27,10 @@ struct Regression {
 Matrix indicator_targets(Span<const std::int32_t> labels, const Vector& counts);
 
 /// Whether the kernel's Gram matrix has no eigenvalue below zero, up to rounding.
-bool is_semidefinite(const Basis& basis, const Input& X, Span<const Index> rows);
+bool is_semidefinite(const SupportRows& basis, const Input& X, Span<const Index> rows);
 
 /// Eigenvalues below this share of a Gram matrix's norm are the rounding of its values.
-inline double eigenvalue_noise(const Basis& basis, const Input& X) {
+inline double eigenvalue_noise(const SupportRows& basis, const Input& X) {
   return std::max(1e-13, basis.is_precomputed() ? precision_of(X) : 0);
 }
 
@@ -39,7 +39,7 @@ Vector centre_gram(Matrix& gram);
 
 /// The regressions on all rows, for each alpha. The support is `rows` of the data, of which the
 /// last `held_out` are the calibration sample.
-std::vector<Regression> regress_exactly(const Basis& basis, const Dataset& data,
+std::vector<Regression> regress_exactly(const SupportRows& basis, const Dataset& data,
                                         const Vector& counts, Span<const Index> rows,
                                         Index held_out, Span<const double> alphas);
 
@@ -49,7 +49,7 @@ class Landmarks : public FeatureMap {
   /// The support is `rows` of X. `smallest_alpha` says how accurate the features must be.
   Landmarks(const Kernel& kernel, const Input& X, Span<const Index> rows, double smallest_alpha);
 
-  const Basis& basis() const { return basis_; }
+  const SupportRows& basis() const { return basis_; }
   Index features() const override { return penalty_.rows(); }
   void map(const Input& X, const View<double>& out) const override;
 
@@ -60,7 +60,7 @@ class Landmarks : public FeatureMap {
                                   Span<const double> alphas) const;
 
  private:
-  Basis basis_;
+  SupportRows basis_;
   Matrix orthonormal_;  // From kernel values to orthonormal features; empty to use them raw.
   Matrix penalty_;      // The features' inner products.
   Vector signatures_;   // Of the landmarks, sorted.

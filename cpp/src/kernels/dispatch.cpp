@@ -6,11 +6,11 @@
 
 namespace dafast::kernels {
 
-extern const Table baseline, avx2, avx512;
+extern const InstructionSet baseline, avx2, avx512;
 
 namespace {
 
-const Table& choose() {
+const InstructionSet& choose() {
   const char* setting = std::getenv("DAFAST_ISA");
   const std::string limit = setting && *setting ? setting : "avx512";
   if (limit != "baseline" && limit != "avx2" && limit != "avx512") {
@@ -29,8 +29,8 @@ const Table& choose() {
 
 }  // namespace
 
-const Table& active() {
-  static const Table& table = choose();
+const InstructionSet& active() {
+  static const InstructionSet& table = choose();
   return table;
 }
 

@@ -118,7 +118,7 @@ struct SymmetricStep {
 
 /// Functions that return bool say whether what they saw was finite.
 template <class T>
-struct Typed {
+struct Loops {
   /// out(i, j) = source(i, j) - shift[i]; `shift` may be null.
   bool (*convert)(const Source& source, const T* shift, T* out, Index out_stride);
   void (*pack_residuals)(const RowBlock<T>& block);
@@ -140,10 +140,10 @@ struct Typed {
   bool (*project_rows)(const Projection<T>& projection);
 };
 
-struct Table {
+struct InstructionSet {
   const char* name;
-  Typed<double> f64;
-  Typed<float> f32;
+  Loops<double> f64;
+  Loops<float> f32;
   /// Solves L X = B in place, where L(i, k) = triangle[i * row + k * col]. Negative strides
   /// turn this into back substitution.
   void (*substitute)(const double* triangle, Index row, Index col, const Panel<double>& b);
@@ -153,6 +153,6 @@ struct Table {
 };
 
 /// The best table that this CPU runs and `DAFAST_ISA` allows.
-const Table& active();
+const InstructionSet& active();
 
 }  // namespace dafast::kernels

@@ -1,10 +1,9 @@
 // M with M A M' = I, for a positive semidefinite A.
 #pragma once
 
+#include "linalg/cholesky.hpp"
 #include "linalg/product.hpp"
 #include "linalg/symmetric_eigen.hpp"
-#include "linalg/table.hpp"
-#include "linalg/triangle.hpp"
 
 namespace dafast::detail {
 
@@ -14,7 +13,7 @@ class InverseRoot {
  public:
   InverseRoot() = default;
 
-  InverseRoot(Triangle factor, double smallest_eigenvalue)
+  InverseRoot(Cholesky factor, double smallest_eigenvalue)
       : rank(factor.order()),
         log_determinant(2 * factor.diagonal().log().sum()),
         smallest(smallest_eigenvalue),
@@ -29,13 +28,14 @@ class InverseRoot {
     log_determinant = values.log().sum();
     if (rank > 0) smallest = values[rank - 1];
     if (!dropped.empty()) largest_dropped = std::max(spectrum.values[dropped[0]], 0.0);
-    directions_ = scale_rows(gather_rows(view(spectrum.vectors), kept), values.rsqrt());
-    null_space = gather_rows(view(spectrum.vectors), dropped);
+    directions_ =
+        scale_rows(spectrum.vectors(kept, all_rows(spectrum.vectors.cols())), values.rsqrt());
+    null_space = spectrum.vectors(dropped, all_rows(spectrum.vectors.cols()));
   }
 
   /// Given M A M' as measured, which is nearly the identity, corrects M so that it is.
   void polish(const Matrix& measured) {
-    Triangle factor(measured);
+    Cholesky factor(measured);
     if (!factor.factor()) return;
     directions_ = factor.solve_lower(directions_.transpose()).transpose();
     log_determinant += 2 * factor.diagonal().log().sum();
@@ -58,7 +58,7 @@ class InverseRoot {
   Matrix null_space;
 
  private:
-  Triangle factor_;
+  Cholesky factor_;
   Matrix directions_;
 };
 

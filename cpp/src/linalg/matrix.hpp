@@ -3,10 +3,10 @@
 
 #include <Eigen/Core>
 #include <limits>
+#include <numeric>
 #include <vector>
 
-#include "dafast/views.hpp"
-#include "kernels/kernels.hpp"
+#include "linalg/views.hpp"
 #include "runtime/memory.hpp"
 #include "runtime/message.hpp"
 #include "runtime/parallel.hpp"
@@ -22,20 +22,11 @@ using Matrix = MatrixOf<double>;
 using Vector = VectorOf<double>;  ///< A row, with elementwise arithmetic.
 using Indices = std::vector<Index>;
 
-using kernels::kPanel;
-using kernels::Update;
-
 constexpr double kEpsilon = std::numeric_limits<double>::epsilon();
 constexpr double kSingleEpsilon = std::numeric_limits<float>::epsilon();
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
 
 constexpr Index ceil_div(Index a, Index b) { return (a + b - 1) / b; }
-
-template <class T>
-const kernels::Typed<T>& kernels_for() {
-  if constexpr (std::is_same_v<T, double>) return kernels::active().f64;
-  if constexpr (std::is_same_v<T, float>) return kernels::active().f32;
-}
 
 /// An uninitialized matrix that may be large.
 template <class T = double>
@@ -50,6 +41,17 @@ inline Matrix zeros(Index rows, Index cols) {
   parallel_ranges(rows, 1, kElementWork * matrix.size(), [&](Index first, Index last) {
     matrix.middleRows(first, last - first).setZero();
   });
+  return matrix;
+}
+
+/// A matrix with the values of a view.
+inline Matrix to_matrix(const View<const double>& values) {
+  Matrix matrix = allocate(values.rows, values.cols);
+  const auto copy = [&](Index first, Index last) {
+    copy_rows(row_range(values, first, last - first), matrix.data() + first * values.cols,
+              values.cols);
+  };
+  parallel_ranges(values.rows, kPanel<double>, kElementWork * matrix.size(), copy);
   return matrix;
 }
 
@@ -103,6 +105,29 @@ inline Vector weighted_sum(const Matrix& rows, const Vector& weights) {
   Vector sum = Vector::Zero(rows.cols());
   for (Index i = 0; i < rows.rows(); ++i) sum += weights[i] * rows.row(i).array();
   return sum;
+}
+
+inline Vector squared_row_norms(const Matrix& rows) {
+  Vector norms(rows.rows());
+  for (Index i = 0; i < rows.rows(); ++i) norms[i] = rows.row(i).squaredNorm();
+  return norms;
+}
+
+/// The positions at which `mask` holds.
+template <class Mask>
+Indices where(const Mask& mask) {
+  Indices positions;
+  for (Index j = 0; j < mask.size(); ++j) {
+    if (mask(j)) positions.push_back(j);
+  }
+  return positions;
+}
+
+/// 0, 1, ..., count - 1
+inline Indices all_rows(Index count) {
+  Indices rows(count);
+  std::iota(rows.begin(), rows.end(), 0);
+  return rows;
 }
 
 /// 1 / x, and 0 where x is 0.

@@ -3,24 +3,22 @@
 namespace dafast::detail {
 namespace {
 
-using kernels::Shape;
-
 constexpr Index kWidth = kPanel<double>;
 constexpr Index kPanelsPerGroup = 8;
 
 /// Packs the columns of `z` into standard panels.
-void pack(const Input& z, double* panels) {
+void pack(const View<const double>& z, double* panels) {
   parallel_for(ceil_div(z.cols, kWidth), kElementWork * z.rows * z.cols, [&](Index p) {
     const Index lanes = std::min(kWidth, z.cols - p * kWidth);
     double* panel = panels + p * z.rows * kWidth;
     if (lanes < kWidth) std::fill_n(panel, z.rows * kWidth, 0.0);
-    read_rows(column_range(z, p * kWidth, lanes), panel, kWidth);
+    copy_rows(column_range(z, p * kWidth, lanes), panel, kWidth);
   });
 }
 
 }  // namespace
 
-Matrix product(const View<const double>& a, const Input& b) {
+Matrix product(const View<const double>& a, const View<const double>& b) {
   constexpr Index kRows = 192;  // With kDepth columns, this much of A stays in a 512 kB cache.
   if (a.cols == 0) return zeros(a.rows, b.cols);
   Matrix c = allocate(a.rows, b.cols);
@@ -33,11 +31,11 @@ Matrix product(const View<const double>& a, const Input& b) {
       for (Index tile = first; tile < last; ++tile) {
         const Index row = tile / panels * kRows, lane = tile % panels * kWidth;
         const Index lanes = std::min(kWidth, b.cols - lane);
-        read_rows(column_range(row_range(b, k, depth), lane, lanes), panel.data(), kWidth);
-        kernels_for<double>().multiply(
-            {&a(row, k), a.row_stride, a.col_stride, panel.data(), kWidth, &c(row, lane), c.cols(),
-             std::min(kRows, a.rows - row), lanes, depth, k == 0 ? Update::assign : Update::add,
-             Shape::full, nullptr});
+        copy_rows(column_range(row_range(b, k, depth), lane, lanes), panel.data(), kWidth);
+        const Index rows = std::min(kRows, a.rows - row);
+        multiply(column_range(row_range(a, row, rows), k, depth),
+                 standard_panel(panel.data(), depth, lanes), view(c.block(row, lane, rows, lanes)),
+                 {k == 0 ? Update::assign : Update::add});
       }
       if (a.cols > kDepth) checkpoint();
     }
@@ -56,16 +54,18 @@ void add_packed_gram(const T* panels, Index depth, const View<double>& sum, Upda
   Index group = kPanelsPerGroup;
   while (threads > 1 && group > 1 && count * count < 6 * threads * group * group) group /= 2;
   const Index groups = ceil_div(count, group);
-  const auto multiply = kernels_for<T>().multiply_into_double;
+  const auto panel = [&](Index p) {
+    return standard_panel(panels + p * depth * kLanes, depth, std::min(kLanes, order - p * kLanes));
+  };
   // A task holds one group of row panels in cache, and streams one group of column panels by it.
   parallel_for(groups * groups, work, [&](Index task) {
     const Index top = (groups - 1 - task / groups) * group, left = task % groups * group;
     for (Index q = left; q < std::min(count, left + group); ++q) {
       for (Index p = std::max(top, q); p < std::min(count, top + group); ++p) {
-        multiply({panels + p * depth * kLanes, 1, kLanes, panels + q * depth * kLanes, kLanes,
-                  &sum(p * kLanes, q * kLanes), sum.row_stride,
-                  std::min(kLanes, order - p * kLanes), std::min(kLanes, order - q * kLanes), depth,
-                  update, p == q ? Shape::lower_c : Shape::full, prefetch});
+        const View<double> tile =
+            padded_view(&sum(p * kLanes, q * kLanes), panel(p).cols, panel(q).cols, sum.row_stride);
+        multiply(transposed(panel(p)), panel(q), tile,
+                 {update, p == q ? Shape::lower_c : Shape::full, prefetch});
       }
     }
   });
@@ -75,7 +75,7 @@ template void add_packed_gram(const double*, Index, const View<double>&, Update,
                               kernels::Prefetch*);
 template void add_packed_gram(const float*, Index, const View<double>&, Update, kernels::Prefetch*);
 
-void add_gram(const Input& z, Matrix& sum, Update update) {
+void add_gram(const View<const double>& z, Matrix& sum, Update update) {
   const Buffer<double> panels(std::min(kDepth, z.rows) * ceil_div(z.cols, kWidth) * kWidth);
   for (Index first = 0; first < z.rows; first += kDepth) {
     const Index depth = std::min(kDepth, z.rows - first);
@@ -84,7 +84,7 @@ void add_gram(const Input& z, Matrix& sum, Update update) {
   }
 }
 
-Matrix gram(const Input& z) {
+Matrix gram(const View<const double>& z) {
   Matrix sum = zeros(z.cols, z.cols);
   add_gram(z, sum);
   symmetrize(sum);
@@ -95,8 +95,8 @@ void symmetrize(Matrix& lower) {
   const Index order = lower.rows();
   parallel_for(ceil_div(order, kWidth), kElementWork * lower.size() / 2, [&](Index p) {
     const Index first = p * kWidth, last = std::min(order, first + kWidth);
-    read_lanes<double>(view(lower.block(first, 0, last - first, first)), nullptr, &lower(0, first),
-                       order);
+    copy_rows(transposed(view(lower.block(first, 0, last - first, first))), &lower(0, first),
+              order);
     for (Index i = first; i < last; ++i) {
       for (Index j = first; j < i; ++j) lower(j, i) = lower(i, j);
     }

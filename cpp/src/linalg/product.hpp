@@ -1,7 +1,7 @@
 // Threaded matrix products on the register tile.
 #pragma once
 
-#include "linalg/input.hpp"
+#include "linalg/matrix.hpp"
 
 namespace dafast::detail {
 
@@ -10,7 +10,7 @@ namespace dafast::detail {
 constexpr Index kDepth = 256;
 
 /// A B
-Matrix product(const View<const double>& a, const Input& b);
+Matrix product(const View<const double>& a, const View<const double>& b);
 inline Matrix product(const Matrix& a, const Matrix& b) { return product(view(a), view(b)); }
 /// A B'
 inline Matrix product_transposed(const Matrix& a, const Matrix& b) {
@@ -23,10 +23,10 @@ void add_packed_gram(const T* panels, Index depth, const View<double>& sum,
                      Update update = Update::add, kernels::Prefetch* prefetch = nullptr);
 
 /// Adds Z'Z to the lower triangle of `sum`. What lies above the diagonal becomes unspecified.
-void add_gram(const Input& z, Matrix& sum, Update update = Update::add);
+void add_gram(const View<const double>& z, Matrix& sum, Update update = Update::add);
 
 /// Z'Z, whole.
-Matrix gram(const Input& z);
+Matrix gram(const View<const double>& z);
 
 /// Copies the lower triangle to the upper.
 void symmetrize(Matrix& lower);

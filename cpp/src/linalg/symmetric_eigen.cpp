@@ -37,16 +37,16 @@ class Tridiagonal {
   /// Maps a panel of the tridiagonal matrix's eigenvectors to those of the original.
   void restore(double* panel, Index lanes) const {
     alignas(64) double amounts[kLanes * kLanes] = {};
-    const auto multiply = kernels_for<double>().multiply;
     for (Index first = 0; first < diagonal.size(); first += kLanes) {
       const Index count = std::min(kLanes, diagonal.size() - first), length = first + count;
-      const double* vectors = values_.data() + first * stride_;
-      multiply({vectors, stride_, 1, panel, kLanes, amounts, kLanes, count, lanes, length,
-                Update::assign, kernels::Shape::full, nullptr});
+      const View<double> vectors =
+          padded_view(values_.data() + first * stride_, count, length, stride_);
+      multiply(vectors, standard_panel(panel, length, lanes),
+               standard_panel(amounts, count, lanes));
       kernels::active().substitute(couplings_[first / kLanes].data(), count, 1,
                                    {amounts, kLanes, count, lanes});
-      multiply({vectors, 1, stride_, amounts, kLanes, panel, kLanes, length, lanes, count,
-                Update::subtract, kernels::Shape::full, nullptr});
+      multiply(transposed(vectors), standard_panel(amounts, count, lanes),
+               standard_panel(panel, length, lanes), {Update::subtract});
     }
   }
 
@@ -224,7 +224,7 @@ Spectrum symmetric_eigen(const Matrix& lower, Index count) {
     for (Index i = 0; i < lanes; ++i) panel.data()[ranking[members[i]] * kLanes + i] = 1;
     sweeps.replay(panel.data(), ranking[members[0]]);
     reduced.restore(panel.data(), lanes);
-    const Matrix vectors = read_matrix(View<double>{panel.data(), lanes, order, 1, kLanes});
+    const Matrix vectors = to_matrix(View<double>{panel.data(), lanes, order, 1, kLanes});
     for (Index i = 0; i < lanes; ++i) spectrum.vectors.row(members[i]) = vectors.row(i);
   });
   return spectrum;
@@ -250,7 +250,7 @@ Spectrum graded_eigen(const Matrix& lower, const Remeasure& remeasure, double ne
 Spectrum right_singular(const Matrix& z, double relative) {
   // The eigen-solve is on the smaller side.
   const bool wide = z.cols() > z.rows();
-  const Input tall = wide ? transposed(view(z)) : Input(view(z));
+  const View<const double> tall = wide ? transposed(view(z)) : view(z);
   const Remeasure remeasure = [&](const Matrix& directions) {
     return gram(transposed(view(product(view(directions), transposed(tall)))));
   };

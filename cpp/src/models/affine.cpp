@@ -1,6 +1,6 @@
 #include "models/affine.hpp"
 
-#include "linalg/table.hpp"
+#include "rows/owned_rows.hpp"
 
 namespace dafast::detail {
 namespace {
@@ -49,7 +49,7 @@ Vector AffineMap::bias_at(const Vector& origin) const {
 template <class T>
 bool AffineMap::multiply(const Batch<T>& batch, const T* weights, Index stride, const T* origin,
                          const T* bias) const {
-  const auto& kernel = kernels_for<T>();
+  const auto& kernel = loops_for<T>();
   const kernels::Panel<T>& out = batch.out;
   // For few outputs, a horizontal sum for each costs less than transposing the rows.
   const bool in_place =
@@ -77,10 +77,10 @@ inline bool AffineMap::project(const Input& row, Index first, Index count, doubl
                                              features_};
   const double* bias = bias_.data() + first;
   return row.scalar == Scalar::float64
-             ? kernels_for<double>().project_row(static_cast<const double*>(row.data),
-                                                 origin_.data(), weights, bias, out)
-             : kernels_for<float>().project_row(static_cast<const float*>(row.data), origin_.data(),
-                                                weights, bias, out);
+             ? loops_for<double>().project_row(static_cast<const double*>(row.data), origin_.data(),
+                                               weights, bias, out)
+             : loops_for<float>().project_row(static_cast<const float*>(row.data), origin_.data(),
+                                              weights, bias, out);
 }
 
 bool AffineMap::score_row(const Input& row, const Output& out) const {
@@ -141,7 +141,7 @@ bool AffineMap::score_directly(const Input& X, const Output& out) const {
                      features_ * outputs_ <= kMostWeights && (spreads_ < kInfinity).all();
   if (!plain || !suits || !uncentred().shifted.empty()) return false;
   const Uncentred& map = uncentred();
-  const auto& kernel = kernels_for<double>();
+  const auto& kernel = loops_for<double>();
   std::atomic<bool> finite{true};
   parallel_ranges(X.rows, kBlock, X.rows * (row_work() + kElementWork * outputs_),
                   [&](Index first, Index last) {

@@ -1,7 +1,7 @@
 // A fit with the rows at hand, which a solver may ask to see again.
 #pragma once
 
-#include "statistics/summarize.hpp"
+#include "statistics/row_pass.hpp"
 
 namespace dafast::detail {
 
@@ -15,7 +15,8 @@ template <class Solve>
 auto solve_from_rows(const Dataset& data, bool per_class, const Solve& solve) {
   const Revisit revisit = [&data](const SecondPass& pass) { return measure(pass, data); };
   const auto attempt = [&](bool allow_single) {
-    return solve(std::make_shared<Statistics>(summarize(data, {per_class, allow_single})), revisit);
+    return solve(std::make_shared<Statistics>(take_statistics(data, {per_class, allow_single})),
+                 revisit);
   };
   try {
     return attempt(true);

@@ -9,7 +9,7 @@
 
 #include "models/model.hpp"
 #include "models/whitening.hpp"
-#include "statistics/summarize.hpp"
+#include "statistics/row_pass.hpp"
 
 namespace dafast {
 namespace {
@@ -34,7 +34,7 @@ class Downdates {
       : data_(data),
         linear_(linear),
         options_(options),
-        s_(summarize(data, {options.pooling < 1})),
+        s_(take_statistics(data, {options.pooling < 1})),
         tol_(tol),
         columns_(columns),
         shrinkage_((1 - options.reg_param) * options.shrinkage.amount),

@@ -2,8 +2,8 @@
 
 #include "models/linear.hpp"
 
+#include "linalg/cholesky.hpp"
 #include "linalg/product.hpp"
-#include "linalg/triangle.hpp"
 #include "models/from_rows.hpp"
 
 namespace dafast {
@@ -28,7 +28,7 @@ Matrix from_scores(const LinearState& model) {
   Matrix means = s.means_from(model.origin / s.units);
   means.array().rowwise() -= weighted_sum(means, model.priors);
   means = scale_rows(std::move(means), model.priors.sqrt());
-  Triangle normal(gram(view(centroids)));
+  Cholesky normal(gram(view(centroids)));
   if (!normal.factor()) fail<SingularMatrix>("the discriminant axes are not independent");
   const Matrix solved = normal.solve(product(view(means.transpose()), view(centroids)));
   return scale_columns(scale_rows(solved.transpose(), scale), s.units);

@@ -31,10 +31,4 @@ inline Vector log_of(const Vector& priors) {
   return priors.unaryExpr([](double p) { return std::log(p); });
 }
 
-inline Vector squared_row_norms(const Matrix& rows) {
-  Vector norms(rows.rows());
-  for (Index i = 0; i < rows.rows(); ++i) norms[i] = rows.row(i).squaredNorm();
-  return norms;
-}
-
 }  // namespace dafast::detail

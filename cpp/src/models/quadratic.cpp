@@ -19,7 +19,7 @@ void QuadraticState::prepare() {
 template <class T>
 bool QuadraticState::score(const Batch<T>& batch, const std::vector<Gaussian<T>>& classes,
                            const T* constants) const {
-  const auto& kernel = kernels_for<T>();
+  const auto& kernel = loops_for<T>();
   const Index stride = batch.out.stride, lanes = batch.out.lanes, d = features();
   T *rows = batch.scratch, *centred = rows + d * stride, *whitened = centred + d * stride;
   if (!read_lanes<T>(batch.rows, nullptr, rows, stride)) return false;

@@ -137,7 +137,7 @@ class QuadraticSolver {
 
   void solve_in_pooled_space(Index k) {
     const Covariance own(s_, k, covariances_.own_weight(k));
-    Triangle factor(own.project_sum(*pooled_, pooled_needs_rows_ ? revisit_ : Revisit()));
+    Cholesky factor(own.project_sum(*pooled_, pooled_needs_rows_ ? revisit_ : Revisit()));
     factor.add_to_diagonal(options_.pooling);
     if (!factor.factor()) fail_singular(k, "Pooling is too small to make up for that");
     model_.gaussians[k].weights = product(factor.inverse_factor(), *pooled_);

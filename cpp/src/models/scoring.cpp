@@ -68,7 +68,7 @@ void run(const Scorer& scorer, const Input& X, bool single_output, const Finish&
 template <class T>
 bool is_decided(const kernels::Panel<T>& scores) {
   std::vector<std::int64_t> labels(scores.lanes);
-  return kernels_for<T>().argmax(scores, labels.data());
+  return loops_for<T>().argmax(scores, labels.data());
 }
 
 template <class T>
@@ -84,7 +84,7 @@ bool write_result(const kernels::Panel<T>& scores, Result result, const Output& 
     write(values, out, first, 0);
     return decided;
   }
-  const bool finite = kernels_for<T>().softmax(scores, result == Result::log_probabilities);
+  const bool finite = loops_for<T>().softmax(scores, result == Result::log_probabilities);
   write(values, out, first, 0);
   return finite;
 }
@@ -108,7 +108,7 @@ void predict_rows(const Scorer& scorer, const Input& X, Span<std::int64_t> label
   require(labels.size == X.rows, "the output has ", labels.size, " entries but X has ", X.rows,
           " rows");
   run(scorer, X, true, [&](const auto& scores, Index first) {
-    return kernels_for<std::decay_t<decltype(*scores.data)>>().argmax(scores, labels.data + first);
+    return loops_for<std::decay_t<decltype(*scores.data)>>().argmax(scores, labels.data + first);
   });
 }
 

@@ -1,7 +1,7 @@
 // From rows to results: one driver for every model and every kind of output.
 #pragma once
 
-#include "linalg/input.hpp"
+#include "rows/input.hpp"
 
 namespace dafast::detail {
 

@@ -10,7 +10,7 @@ namespace {
 // The smallest standardized eigenvalue at which one pass and a Cholesky factorization leave the
 // posteriors ten digits in float64, and five with products in float32.
 constexpr double kDoubleSuffices = 1e-6, kSingleSuffices = 3e-3;
-/// How far `Triangle::smallest_eigenvalue` may overshoot.
+/// How far `Cholesky::smallest_eigenvalue` may overshoot.
 constexpr double kEstimateMargin = 20;
 /// Relative to the largest eigenvalue: what rounding leaves of a zero one, in the squared matrix
 /// and after measuring again; and where the squared matrix alone puts posteriors 1e-4 off.
@@ -47,7 +47,7 @@ Whitening::Space Whitening::best_space(const Covariance& covariance) {
              : Space::features;
 }
 
-bool Whitening::try_cholesky(Triangle matrix, double needed) {
+bool Whitening::try_cholesky(Cholesky matrix, double needed) {
   if (!matrix.factor()) return false;
   const double smallest = matrix.smallest_eigenvalue();
   if (smallest < needed) return false;
@@ -65,7 +65,7 @@ void Whitening::factor_features(double tol, const Revisit& revisit) {
                                   kEstimateMargin * tol * tol, kEstimateMargin * noise.maxCoeff()});
   Matrix lower = c.sum.lower();
   // A column that is left out stands in the factor as a row of the identity.
-  if (try_cholesky(Triangle(lower, scatter_scale, (scale_ > 0).select(added, 1.0)), needed)) {
+  if (try_cholesky(Cholesky(lower, scatter_scale, (scale_ > 0).select(added, 1.0)), needed)) {
     root_.rank = (scale_ > 0).count();
     return;
   }
@@ -111,7 +111,7 @@ void Whitening::factor_rows(double tol, RowGramCache& cache) {
   if (rows == 0) return;
   const double typical = gram.trace() / rows;
   const double floor = ridge_ ? 0 : std::max(tol * tol, (c.rounding * scale_).square().mean());
-  if (try_cholesky(Triangle(gram), std::max(kDoubleSuffices * typical, kEstimateMargin * floor)))
+  if (try_cholesky(Cholesky(gram), std::max(kDoubleSuffices * typical, kEstimateMargin * floor)))
     return;
 
   const Remeasure remeasure = [&](const Matrix& mixes) -> Matrix {
@@ -130,7 +130,7 @@ void Whitening::factor_rows(double tol, RowGramCache& cache) {
 /// the kept directions, strong ones first, the covariance is nearly diagonal and loses nothing.
 void Whitening::factor_in_row_basis() {
   const auto factor_gram = [](const Matrix& columns) {
-    Triangle factor(gram(view(columns)));
+    Cholesky factor(gram(view(columns)));
     if (!factor.factor()) fail<SingularMatrix>("the rows are dependent to rounding; raise tol");
     return factor;
   };

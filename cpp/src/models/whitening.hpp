@@ -57,7 +57,7 @@ class Whitening {
 
   void factor_features(double tol, const Revisit& revisit);
   void factor_rows(double tol, RowGramCache& cache);
-  bool try_cholesky(Triangle matrix, double needed);
+  bool try_cholesky(Cholesky matrix, double needed);
   void factor_in_row_basis();
   // These take standardized vectors, and leave out the separators.
   Matrix whiten(Matrix x) const;

@@ -115,7 +115,7 @@ class DensePass {
                       columns.data += first, columns.shifts += first, columns.sums += first;
                       columns.panels += first * block.count;
                       columns.cols = last - first;
-                      kernels_for<T>().pack_residuals(columns);
+                      loops_for<T>().pack_residuals(columns);
                     });
     add_packed_gram(block.panels, block.count, view(square), Update::add, ahead);
   }

@@ -1,7 +1,7 @@
 // The labels and weights of a dataset: checked and counted.
 #pragma once
 
-#include "linalg/input.hpp"
+#include "rows/input.hpp"
 
 namespace dafast::detail {
 

@@ -4,7 +4,7 @@
 
 #include "linalg/product.hpp"
 #include "statistics/fingerprint.hpp"
-#include "statistics/summarize.hpp"
+#include "statistics/row_pass.hpp"
 
 namespace dafast {
 namespace {
@@ -115,10 +115,10 @@ ClassStatistics& ClassStatistics::update(const Dataset& batch, const Execution& 
   const Scope scope(execution);
   require(n_features() == 0 || batch.X.cols == n_features(), "X has ", batch.X.cols,
           " features but earlier batches had ", n_features());
-  SummaryOptions options{per_class()};
+  PassOptions options{per_class()};
   options.take_fingerprints =
       Index(state_->fingerprints.size()) < batch.X.cols + std::max(batch.n_classes, n_classes());
-  return *this += ClassStatistics(std::make_shared<Statistics>(summarize(batch, options)));
+  return *this += ClassStatistics(std::make_shared<Statistics>(take_statistics(batch, options)));
 }
 
 ClassStatistics& ClassStatistics::operator+=(const ClassStatistics& other) {

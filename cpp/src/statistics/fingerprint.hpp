@@ -1,7 +1,7 @@
 // Telling rows apart by a hash. Equal rows hash alike whatever their type, layout or sparsity.
 #pragma once
 
-#include "linalg/input.hpp"
+#include "rows/input.hpp"
 
 namespace dafast::detail {
 

@@ -1,7 +1,7 @@
 // The rows that statistics are taken of: the caller's, or features computed from them.
 #pragma once
 
-#include "linalg/input.hpp"
+#include "rows/input.hpp"
 
 namespace dafast::detail {
 

@@ -60,7 +60,7 @@ void require_square_fits(Index features, double count) {
                  "for all classes.");
 }
 
-RootRows::RootRows(Table rows, Vector row_centre, Vector row_weights)
+RootRows::RootRows(OwnedRows rows, Vector row_centre, Vector row_weights)
     : table(std::move(rows)),
       centre(std::move(row_centre)),
       weights(std::move(row_weights)),
@@ -108,14 +108,14 @@ void Scatter::add(const Scatter& other) {
 }
 
 void Scatter::add_row(const Vector& z) {
-  if (!is_square()) return add(std::make_shared<RootRows>(Table{z.matrix()}));
+  if (!is_square()) return add(std::make_shared<RootRows>(OwnedRows{z.matrix()}));
   add_gram(view(z), square);
 }
 
 void Scatter::scale_columns(const Vector& factors) {
   if (is_square()) square = scale_rows(detail::scale_columns(std::move(square), factors), factors);
   for (auto& root : roots) {
-    Table table = root->table;
+    OwnedRows table = root->table;
     table.scale_columns(factors);
     Vector centre = table.is_sparse() ? Vector(root->centre * factors) : Vector();
     root = std::make_shared<RootRows>(std::move(table), std::move(centre), root->weights);

@@ -4,7 +4,7 @@
 #include <memory>
 #include <optional>
 
-#include "linalg/table.hpp"
+#include "rows/owned_rows.hpp"
 
 namespace dafast::detail {
 
@@ -12,12 +12,12 @@ class SparseStack;
 
 /// Rows Z that stand for the scatter Z'Z. Sparse rows are centred and weighted as they are read.
 struct RootRows {
-  Table table;
+  OwnedRows table;
   Vector centre = {}, weights = {};  ///< Sparse only.
   Vector squares = {};               ///< The diagonal of Z'Z.
 
   RootRows() = default;
-  explicit RootRows(Table rows, Vector row_centre = {}, Vector row_weights = {});
+  explicit RootRows(OwnedRows rows, Vector row_centre = {}, Vector row_weights = {});
   void read_columns(Index first, Eigen::Ref<Matrix> out) const;
 };
 

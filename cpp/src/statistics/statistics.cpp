@@ -86,7 +86,8 @@ void Statistics::merge(const Statistics& other) {
       gaps.row(gap_count++) = gap;
     }
   }
-  if (gap_count > 0) scatters[0].add(std::make_shared<RootRows>(Table{gaps.topRows(gap_count)}));
+  if (gap_count > 0)
+    scatters[0].add(std::make_shared<RootRows>(OwnedRows{gaps.topRows(gap_count)}));
 
   observations += other.observations;
   precision = std::max(precision, other.precision);

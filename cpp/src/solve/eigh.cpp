@@ -1,8 +1,9 @@
 #include "dafast/eigh.hpp"
 
+#include "linalg/cholesky.hpp"
 #include "linalg/product.hpp"
 #include "linalg/symmetric_eigen.hpp"
-#include "linalg/triangle.hpp"
+#include "rows/input.hpp"
 
 namespace dafast {
 namespace {
@@ -65,7 +66,7 @@ Eigenpairs generalized_eigh(const Input& A, const Input& B, Index n_components,
 
   // With a unit diagonal, the test of definiteness does not depend on units.
   const Vector scale = inverse_or_zero(b.diagonal().transpose().array().max(0).sqrt());
-  Triangle factor(b, scale, Vector::Zero(B.rows));
+  Cholesky factor(b, scale, Vector::Zero(B.rows));
   if (!factor.factor() || factor.smallest_eigenvalue() < 4 * precision_of(B)) {
     fail<SingularMatrix>(
         "B is not positive definite; remove its redundant rows and columns, or add to its "

@@ -9,17 +9,17 @@ namespace dafast::detail {
 ///
 /// Each run of 24 rows is a standard panel with a lane for each row. Panels are what the register
 /// tile reads, so the factorization never packs, and the storage is half that of a square.
-class Triangle {
+class Cholesky {
  public:
   static constexpr Index kLanes = kPanel<double>;
 
-  Triangle() = default;
+  Cholesky() = default;
   /// Storage to be set through `panel`, with zeros in the lanes past the last row.
-  explicit Triangle(Index order);
+  explicit Cholesky(Index order);
   /// diag(scale) `lower` diag(scale) + diag(`diagonal`), from the lower triangle alone.
-  Triangle(const Matrix& lower, const Vector& scale, const Vector& diagonal);
-  explicit Triangle(const Matrix& lower);
-  Triangle copy() const;
+  Cholesky(const Matrix& lower, const Vector& scale, const Vector& diagonal);
+  explicit Cholesky(const Matrix& lower);
+  Cholesky copy() const;
 
   static double bytes(Index order) { return 4.0 * (order + kLanes) * (order + 2 * kLanes); }
   static double factoring_work(Index order) { return double(order) * order * order / 3; }

@@ -2,26 +2,26 @@
 #pragma once
 
 #include "dafast/gram.hpp"
-#include "linalg/table.hpp"
-#include "linalg/triangle.hpp"
+#include "linalg/cholesky.hpp"
+#include "rows/owned_rows.hpp"
 
 namespace dafast::detail {
 
-class Basis {
+class SupportRows {
  public:
   /// Support rows in a tile of kernel values, which then stays in the first-level cache.
   static constexpr Index kTileRows = 96;
 
-  Basis() = default;
+  SupportRows() = default;
   /// The support is these rows of X. `may_shift` allows a linear kernel another origin, which
   /// changes its values but not a discriminant analysis.
-  Basis(const Kernel& function, const Input& X, Span<const Index> rows, bool may_shift);
+  SupportRows(const Kernel& function, const Input& X, Span<const Index> rows, bool may_shift);
 
   // What a model file holds. Call `prepare` after setting them.
   Kernel kernel;
-  Table support;    ///< Less `origin`. Without rows for a precomputed kernel.
-  Vector origin;    ///< Near the support where the kernel allows, so that offsets cost no digits.
-  Indices columns;  ///< Precomputed kernel: where the input has each support row's value.
+  OwnedRows support;  ///< Less `origin`. Without rows for a precomputed kernel.
+  Vector origin;      ///< Near the support where the kernel allows, so that offsets cost no digits.
+  Indices columns;    ///< Precomputed kernel: where the input has each support row's value.
   void prepare();
 
   /// Makes float batches possible, if they would be accurate.
@@ -46,7 +46,7 @@ class Basis {
   /// out(i, j) = kernel(X[i], support[j]). If `symmetric`, X is the support.
   void gram(const Input& X, const Output& out, bool symmetric = false) const;
   /// The Gram matrix of the support, which came from these rows of X.
-  Triangle own_gram(const Input& X, Span<const Index> rows) const;
+  Cholesky own_gram(const Input& X, Span<const Index> rows) const;
 
  private:
   template <class T>
@@ -55,14 +55,14 @@ class Basis {
                        const kernels::Panel<double>& out) const;
 
   /// The support as the products see it.
-  const Table& rows() const { return support.is_sparse() ? compact_.rows : support; }
+  const OwnedRows& rows() const { return support.is_sparse() ? compact_.rows : support; }
   void drop_unused_columns();
   bool load_compact(const Input& samples, const kernels::Panel<double>& batch) const;
 
   /// A sparse support without the columns that it leaves empty. One more, last and empty, stands
   /// for them all: there a batch has the length of what it holds in them.
   struct {
-    Table rows;
+    OwnedRows rows;
     std::vector<std::int32_t> positions;  ///< Of each original column, or -1.
     Vector origin;
   } compact_;
@@ -77,7 +77,5 @@ class Basis {
 
 /// Refuses parameters that define no kernel. `gamma` must be set.
 void check_kernel(const Kernel& kernel);
-
-Indices all_rows(Index count);
 
 }  // namespace dafast::detail

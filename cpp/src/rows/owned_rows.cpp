@@ -1,14 +1,14 @@
-#include "linalg/table.hpp"
+#include "rows/owned_rows.hpp"
 
 namespace dafast::detail {
 
-Table Table::gather(const Input& X, Span<const Index> rows, const Vector& origin) {
+OwnedRows OwnedRows::gather(const Input& X, Span<const Index> rows, const Vector& origin) {
   if (!X.is_sparse()) {
-    Table table{gather_rows(X, rows)};
+    OwnedRows table{gather_rows(X, rows)};
     if (origin.size() > 0) table.dense.array().rowwise() -= origin;
     return table;
   }
-  Table table{Matrix(0, X.cols), {0}};
+  OwnedRows table{Matrix(0, X.cols), {0}};
   const Indices shifted = where(origin != 0);
   for (const Index row : rows) {
     for_each_residual(X, row, origin.data(), shifted, [&](Index j, double value) {
@@ -20,12 +20,12 @@ Table Table::gather(const Input& X, Span<const Index> rows, const Vector& origin
   return table;
 }
 
-void Table::scale_columns(const Vector& factors) {
+void OwnedRows::scale_columns(const Vector& factors) {
   dense.array().rowwise() *= factors;
   for (std::size_t at = 0; at < values.size(); ++at) values[at] *= factors[indices[at]];
 }
 
-void Table::read_columns(Index first, Eigen::Ref<Matrix> out) const {
+void OwnedRows::read_columns(Index first, Eigen::Ref<Matrix> out) const {
   if (!is_sparse()) {
     read_rows(view(dense.middleCols(first, out.cols())), out.data(), out.outerStride());
     return;

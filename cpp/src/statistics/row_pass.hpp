@@ -7,7 +7,7 @@
 
 namespace dafast::detail {
 
-struct SummaryOptions {
+struct PassOptions {
   bool per_class = false;
   /// Lets float32 input be multiplied in float32. The solver judges whether that was enough.
   bool allow_single = false;
@@ -15,6 +15,6 @@ struct SummaryOptions {
   bool take_fingerprints = true;
 };
 
-Statistics summarize(const Dataset& data, const SummaryOptions& options);
+Statistics take_statistics(const Dataset& data, const PassOptions& options);
 
 }  // namespace dafast::detail

@@ -1,4 +1,4 @@
-#include "linalg/triangle.hpp"
+#include "linalg/cholesky.hpp"
 
 #include <cmath>
 #include <random>
@@ -8,15 +8,15 @@
 namespace dafast::detail {
 namespace {
 
-constexpr Index kLanes = Triangle::kLanes;
+constexpr Index kLanes = Cholesky::kLanes;
 constexpr Index kTile = kLanes * kLanes;
 
 /// C -= A'B for standard panels: C has `rows` rows, A and B have `depth`.
 void subtract_product(const double* a, const double* b, double* c, Index rows, Index lanes,
                       Index depth, kernels::Prefetch* prefetch = nullptr) {
   if (depth == 0) return;
-  kernels_for<double>().multiply({a, 1, kLanes, b, kLanes, c, kLanes, rows, lanes, depth,
-                                  Update::subtract, kernels::Shape::full, prefetch});
+  multiply(transposed(standard_panel(a, depth, rows)), standard_panel(b, depth, lanes),
+           standard_panel(c, rows, lanes), {Update::subtract, Shape::full, prefetch});
 }
 
 /// Factors a tile on the diagonal, whose row k holds column k of the triangle.
@@ -34,19 +34,18 @@ bool factor_tile(double* values, Index order) {
 
 }  // namespace
 
-Triangle::Triangle(Index order) : order_(order) {
+Cholesky::Cholesky(Index order) : order_(order) {
   if (order == 0) return;
   const Index last = panels() - 1;
   values_ = Buffer<double>(last * (last + 1) / 2 * kTile + order * kLanes);
   std::fill_n(panel(last), order * kLanes, 0.0);
 }
 
-Triangle::Triangle(const Matrix& lower, const Vector& scale, const Vector& diagonal)
-    : Triangle(lower.rows()) {
+Cholesky::Cholesky(const Matrix& lower, const Vector& scale, const Vector& diagonal)
+    : Cholesky(lower.rows()) {
   parallel_for(panels(), kElementWork * lower.size() / 2, [&](Index p) {
     const Index first = p * kLanes, count = lanes(p);
-    read_lanes<double>(view(lower.block(first, 0, count, first + count)), nullptr, panel(p),
-                       kLanes);
+    copy_rows(transposed(view(lower.block(first, 0, count, first + count))), panel(p), kLanes);
     for (Index j = 0; j < first + count; ++j) {
       Eigen::Map<Vector> column(panel(p) + j * kLanes, count);
       column = column * scale[j] * scale.segment(first, count);
@@ -57,11 +56,11 @@ Triangle::Triangle(const Matrix& lower, const Vector& scale, const Vector& diago
   });
 }
 
-Triangle::Triangle(const Matrix& lower)
-    : Triangle(lower, Vector::Ones(lower.rows()), Vector::Zero(lower.rows())) {}
+Cholesky::Cholesky(const Matrix& lower)
+    : Cholesky(lower, Vector::Ones(lower.rows()), Vector::Zero(lower.rows())) {}
 
-Triangle Triangle::copy() const {
-  Triangle other(order_);
+Cholesky Cholesky::copy() const {
+  Cholesky other(order_);
   parallel_ranges(
       values_.size(), kTile, kElementWork * values_.size(), [&](Index first, Index last) {
         std::copy(values_.data() + first, values_.data() + last, other.values_.data() + first);
@@ -69,21 +68,21 @@ Triangle Triangle::copy() const {
   return other;
 }
 
-Vector Triangle::diagonal() const {
+Vector Cholesky::diagonal() const {
   Vector values(order_);
   for (Index i = 0; i < order_; ++i) values[i] = (*this)(i, i);
   return values;
 }
 
-void Triangle::add_to_diagonal(double value) {
+void Cholesky::add_to_diagonal(double value) {
   for (Index i = 0; i < order_; ++i) (*this)(i, i) += value;
 }
 
-Matrix Triangle::symmetric() const {
+Matrix Cholesky::symmetric() const {
   Matrix matrix = allocate(order_, order_);
   parallel_for(panels(), kElementWork * matrix.size() / 2, [&](Index p) {
     const View<const double> rows{panel(p), lanes(p), p * kLanes + lanes(p), 1, kLanes};
-    read_rows(rows, &matrix(p * kLanes, 0), order_);
+    copy_rows(rows, &matrix(p * kLanes, 0), order_);
   });
   symmetrize(matrix);
   return matrix;
@@ -91,7 +90,7 @@ Matrix Triangle::symmetric() const {
 
 /// Subtracts from the tiles of the given columns and panels what the finished `source` columns
 /// contribute to them. All bounds count tiles.
-void Triangle::eliminate(Index first_source, Index last_source, Index first_column,
+void Cholesky::eliminate(Index first_source, Index last_source, Index first_column,
                          Index last_column, Index first_panel, Index last_panel) {
   for (Index k = first_source * kLanes; k < last_source * kLanes; k += kDepth) {
     const Index depth = std::min(kDepth, last_source * kLanes - k);
@@ -107,7 +106,7 @@ void Triangle::eliminate(Index first_source, Index last_source, Index first_colu
 }
 
 /// Completes panel p in a block of columns, from which the earlier blocks are eliminated.
-bool Triangle::finish(Index p, Index first_column, Index last_column) {
+bool Cholesky::finish(Index p, Index first_column, Index last_column) {
   for (Index q = first_column; q < std::min(last_column, p + 1); ++q) {
     eliminate(first_column, q, q, q + 1, p, p + 1);
     double* tile = panel(p) + q * kTile;
@@ -117,7 +116,7 @@ bool Triangle::finish(Index p, Index first_column, Index last_column) {
   return true;
 }
 
-bool Triangle::factor() {
+bool Cholesky::factor() {
   // Left-looking: each block of columns is written once, so the matrix is only read from memory.
   constexpr Index kBlock = 8, kMostPanelsPerTask = 16, kTasksPerThread = 6;
   for (Index left = 0; left < panels(); left += kBlock) {
@@ -145,7 +144,7 @@ bool Triangle::factor() {
 }
 
 /// `strip` holds the rows from `first_panel` on, and the earlier ones are taken to be zero.
-void Triangle::forward(double* strip, Index count, Index first_panel) const {
+void Cholesky::forward(double* strip, Index count, Index first_panel) const {
   for (Index p = first_panel; p < panels(); ++p) {
     double* tile = strip + (p - first_panel) * kTile;
     subtract_product(panel(p) + first_panel * kTile, strip, tile, lanes(p), count,
@@ -155,20 +154,19 @@ void Triangle::forward(double* strip, Index count, Index first_panel) const {
   }
 }
 
-void Triangle::backward(double* strip, Index count) const {
+void Cholesky::backward(double* strip, Index count) const {
   for (Index p = panels() - 1; p >= 0; --p) {
     double* tile = strip + p * kTile;
     const Index last = lanes(p) - 1;
     kernels::active().substitute(panel(p) + p * kTile + last * (kLanes + 1), -kLanes, -1,
                                  {tile + last * kLanes, -kLanes, lanes(p), count});
-    kernels_for<double>().multiply({panel(p), kLanes, 1, tile, kLanes, strip, kLanes, p * kLanes,
-                                    count, lanes(p), Update::subtract, kernels::Shape::full,
-                                    nullptr});
+    multiply(standard_panel(panel(p), p * kLanes, lanes(p)), standard_panel(tile, lanes(p), count),
+             standard_panel(strip, p * kLanes, count), {Update::subtract});
     if (p % 64 == 63) checkpoint();
   }
 }
 
-Matrix Triangle::substitute(Matrix rows, bool lower, bool upper) const {
+Matrix Cholesky::substitute(Matrix rows, bool lower, bool upper) const {
   if (order_ == 0) return rows;
   const double work = double(rows.size()) * (order_ + kElementWork);
   // Few right-hand sides are shared out in narrower strips.
@@ -178,22 +176,22 @@ Matrix Triangle::substitute(Matrix rows, bool lower, bool upper) const {
     const auto strip = Buffer<double>::zeros(order_ * kLanes);
     for (; first < last; first += width) {
       const Index count = std::min(width, last - first);
-      read_lanes<double>(view(rows.middleRows(first, count)), nullptr, strip.data(), kLanes);
+      copy_rows(transposed(view(rows.middleRows(first, count))), strip.data(), kLanes);
       if (lower) forward(strip.data(), count, 0);
       if (upper) backward(strip.data(), count);
-      read_rows(View<double>{strip.data(), count, order_, 1, kLanes}, &rows(first, 0), order_);
+      copy_rows(View<double>{strip.data(), count, order_, 1, kLanes}, &rows(first, 0), order_);
     }
   });
   return rows;
 }
 
-Matrix Triangle::solve_lower(Matrix rows) const { return substitute(std::move(rows), true, false); }
-Matrix Triangle::solve_upper(Matrix rows) const { return substitute(std::move(rows), false, true); }
-Matrix Triangle::solve(Matrix rows) const { return substitute(std::move(rows), true, true); }
+Matrix Cholesky::solve_lower(Matrix rows) const { return substitute(std::move(rows), true, false); }
+Matrix Cholesky::solve_upper(Matrix rows) const { return substitute(std::move(rows), false, true); }
+Matrix Cholesky::solve(Matrix rows) const { return substitute(std::move(rows), true, true); }
 
 /// Calls use(column, values) with each strip of columns of L^-1, from its diagonal down.
 template <class Use>
-void Triangle::for_inverse_columns(Index first_panel, const Use& use) const {
+void Cholesky::for_inverse_columns(Index first_panel, const Use& use) const {
   parallel_for(panels() - first_panel, factoring_work(order_ - first_panel * kLanes),
                [&](Index task) {
                  const Index p = first_panel + task, rows = order_ - p * kLanes;
@@ -204,25 +202,25 @@ void Triangle::for_inverse_columns(Index first_panel, const Use& use) const {
                });
 }
 
-Matrix Triangle::inverse_factor() const {
+Matrix Cholesky::inverse_factor() const {
   Matrix inverse = zeros(order_, order_);
   for_inverse_columns(0, [&](Index column, const kernels::Panel<double>& strip) {
-    read_rows(View<double>{strip.data, strip.rows, strip.lanes, kLanes, 1},
+    copy_rows(View<double>{strip.data, strip.rows, strip.lanes, kLanes, 1},
               &inverse(column, column), order_);
   });
   return inverse;
 }
 
-Vector Triangle::inverse_diagonal(Index count) const {
+Vector Cholesky::inverse_diagonal(Index count) const {
   Vector squares = Vector::Zero(panels() * kLanes);
   for_inverse_columns((order_ - count) / kLanes,
                       [&](Index column, const kernels::Panel<double>& strip) {
-                        kernels_for<double>().add_squares(strip, 1, &squares[column]);
+                        loops_for<double>().add_squares(strip, 1, &squares[column]);
                       });
   return squares.segment(order_ - count, count);
 }
 
-double Triangle::smallest_eigenvalue() const {
+double Cholesky::smallest_eigenvalue() const {
   // Inverse iteration from several random starts, so that no direction hides from all of them.
   constexpr Index kStarts = 8;
   const auto strip = Buffer<double>::zeros(order_ * kLanes);

@@ -1,4 +1,5 @@
-// Compiled once per instruction set, with DAFAST_TABLE naming the one symbol that it exports.
+// Compiled once per instruction set, with DAFAST_INSTRUCTION_SET naming the one symbol that it
+// exports.
 
 #include "kernels/factor.hpp"
 #include "kernels/lanes.hpp"
@@ -13,7 +14,7 @@ namespace dafast::kernels {
 namespace {
 
 template <class T>
-constexpr Typed<T> kTyped = {
+constexpr Loops<T> kLoops = {
     convert<T>,
     pack_residuals<T>,
     tiles<Multiply, T, T>,
@@ -31,9 +32,14 @@ constexpr Typed<T> kTyped = {
 
 }  // namespace
 
-extern const Table DAFAST_TABLE;
-const Table DAFAST_TABLE = {
-    DAFAST_NAME(DAFAST_TABLE), kTyped<double>, kTyped<float>, substitute, reduce_symmetric, rotate,
+extern const InstructionSet DAFAST_INSTRUCTION_SET;
+const InstructionSet DAFAST_INSTRUCTION_SET = {
+    DAFAST_NAME(DAFAST_INSTRUCTION_SET),
+    kLoops<double>,
+    kLoops<float>,
+    substitute,
+    reduce_symmetric,
+    rotate,
 };
 
 }  // namespace dafast::kernels

@@ -1,4 +1,4 @@
-#include "statistics/summarize.hpp"
+#include "statistics/row_pass.hpp"
 
 #include <cmath>
 #include <mutex>
@@ -12,9 +12,9 @@ namespace dafast::detail {
 namespace {
 
 /// One attempt at the statistics, in given units and precision.
-class Summary {
+class RowPass {
  public:
-  Summary(const Dataset& data, const Census& census, const RowSource& source, bool per_class)
+  RowPass(const Dataset& data, const Census& census, const RowSource& source, bool per_class)
       : data_(data),
         census_(census),
         source_(source),
@@ -186,7 +186,7 @@ class Summary {
     Vector shares(rest.size), origin = first;
     for (Index i = 0; i < rest.size; ++i) shares[i] = weight_of(data_, rest[i]) / count;
 
-    Table table;
+    OwnedRows table;
     Vector offset = Vector::Zero(features_);
     if (data_.X.is_sparse() && !source_.feature_map) {
       // Only a column that most of the weight fills can lie far from zero beside its spread.
@@ -197,7 +197,7 @@ class Summary {
         });
       }
       origin = (2 * filled > count).select(typical, 0.0);
-      table = Table::gather(data_.X, rest, origin);
+      table = OwnedRows::gather(data_.X, rest, origin);
       if (!source_.is_plain())
         table.scale_columns(source_.inverse_units), origin *= source_.inverse_units;
       offset = first_share * (first - origin);
@@ -251,7 +251,7 @@ Vector choose_units(const RowSource& source) {
 
 }  // namespace
 
-Statistics summarize(const Dataset& data, const SummaryOptions& options) {
+Statistics take_statistics(const Dataset& data, const PassOptions& options) {
   const Census census(data);
   const Input& X = data.X;
   RowSource source{X, options.feature_map};
@@ -259,7 +259,7 @@ Statistics summarize(const Dataset& data, const SummaryOptions& options) {
                  "Use fewer classes or features.");
   if (census.observations == 0) {
     check_finite(X);
-    return Summary(data, census, source, options.per_class).result;
+    return RowPass(data, census, source, options.per_class).result;
   }
   if (std::find(data.weights.begin(), data.weights.end(), 0.0) != data.weights.end())
     check_finite(X);
@@ -272,7 +272,7 @@ Statistics summarize(const Dataset& data, const SummaryOptions& options) {
                        double(X.rows) * X.cols * X.cols > kWorthSingle;
   const bool single = (exact || rounded) && source.is_plain() && !X.is_sparse() && X.cols > 8;
 
-  std::optional<Summary> summary(std::in_place, data, census, source, options.per_class);
+  std::optional<RowPass> summary(std::in_place, data, census, source, options.per_class);
   if (!summary->run(single)) {
     check_finite(X);
     const Vector units = choose_units(source);

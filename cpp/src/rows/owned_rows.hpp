@@ -1,18 +1,18 @@
 // Rows that a model or a statistic keeps: dense, or sparse if they came that way.
 #pragma once
 
-#include "linalg/input.hpp"
+#include "rows/input.hpp"
 
 namespace dafast::detail {
 
-struct Table {
+struct OwnedRows {
   Matrix dense;  ///< When sparse, it has the columns but no rows.
   std::vector<std::int64_t> offsets = {};
   std::vector<std::int32_t> indices = {};
   std::vector<double> values = {};
 
   /// The given rows of X, less `origin` (empty for none). Sparse rows gain its nonzero columns.
-  static Table gather(const Input& X, Span<const Index> rows, const Vector& origin = {});
+  static OwnedRows gather(const Input& X, Span<const Index> rows, const Vector& origin = {});
 
   bool is_sparse() const { return !offsets.empty(); }
   Index rows() const { return is_sparse() ? Index(offsets.size()) - 1 : dense.rows(); }
@@ -41,16 +41,6 @@ void for_each_residual(const Input& X, Index row, const double* origin, const In
     visit(j, shifted.empty() ? value : value - origin[j]);
   });
   for (; next != shifted.end(); ++next) visit(*next, -origin[*next]);
-}
-
-/// The positions at which `mask` holds.
-template <class Mask>
-Indices where(const Mask& mask) {
-  Indices positions;
-  for (Index j = 0; j < mask.size(); ++j) {
-    if (mask(j)) positions.push_back(j);
-  }
-  return positions;
 }
 
 }  // namespace dafast::detail

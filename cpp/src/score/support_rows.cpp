@@ -1,4 +1,4 @@
-#include "gda/basis.hpp"
+#include "score/support_rows.hpp"
 
 #include <cmath>
 #include <numeric>
@@ -53,13 +53,8 @@ void check_kernel(const Kernel& kernel) {
   require(std::isfinite(kernel.coef0), "coef0 is ", kernel.coef0, "; it must be finite");
 }
 
-Indices all_rows(Index count) {
-  Indices rows(count);
-  std::iota(rows.begin(), rows.end(), 0);
-  return rows;
-}
-
-Basis::Basis(const Kernel& function, const Input& X, Span<const Index> rows, bool may_shift)
+SupportRows::SupportRows(const Kernel& function, const Input& X, Span<const Index> rows,
+                         bool may_shift)
     : kernel(function), support{Matrix(0, X.cols)}, origin(Vector::Zero(X.cols)) {
   check_kernel(kernel);
   if (is_precomputed()) {
@@ -70,17 +65,17 @@ Basis::Basis(const Kernel& function, const Input& X, Span<const Index> rows, boo
     origin = central_point(X, rows);
   if (!X.is_sparse())
     require_memory(8.0 * rows.size * X.cols, "A copy of the rows", "Use fewer rows.");
-  support = Table::gather(X, rows, origin);
+  support = OwnedRows::gather(X, rows, origin);
   prepare();
   if (!norms_.allFinite()) check_finite(X);
   if (!by_differences_ || (origin == 0).all()) return;
   // No point is near all the rows, and differences need none.
   origin.setZero();
-  support = Table::gather(X, rows);
+  support = OwnedRows::gather(X, rows);
   prepare();
 }
 
-void Basis::drop_unused_columns() {
+void SupportRows::drop_unused_columns() {
   std::vector<std::int32_t>& positions = compact_.positions;
   positions.assign(features(), -1);
   for (const std::int32_t j : support.indices) positions[j] = 0;
@@ -96,7 +91,7 @@ void Basis::drop_unused_columns() {
   for (std::int32_t& j : compact_.rows.indices) j = positions[j];
 }
 
-bool Basis::load_compact(const Input& samples, const Panel<double>& batch) const {
+bool SupportRows::load_compact(const Input& samples, const Panel<double>& batch) const {
   const Index last = compact_.origin.size() - 1;
   for (Index j = 0; j <= last; ++j)
     std::fill_n(batch.data + j * batch.stride, samples.rows, -compact_.origin[j]);
@@ -116,7 +111,7 @@ bool Basis::load_compact(const Input& samples, const Panel<double>& batch) const
   return check == 0;
 }
 
-void Basis::prepare() {
+void SupportRows::prepare() {
   if (support.is_sparse()) drop_unused_columns();
   norms_.resize(support.rows());
   for (Index i = 0; i < support.rows(); ++i) {
@@ -136,7 +131,7 @@ void Basis::prepare() {
     norms_ = inverse_or_zero(norms_.sqrt()) + 0 * norms_;  // Keeps NaN.
 }
 
-bool Basis::enable_single() {
+bool SupportRows::enable_single() {
   constexpr double kLargestExponent = 16;  // Costs an RBF value 1e-6 in float32.
   const double largest = norms_.maxCoeff();
   const bool in_range =
@@ -149,7 +144,7 @@ bool Basis::enable_single() {
   return true;
 }
 
-double Basis::value_work() const {
+double SupportRows::value_work() const {
   const bool skips_zeros = support.is_sparse() && !by_differences_;
   return kElementWork + (is_precomputed() ? 0
                          : skips_zeros    ? 16.0 * support.values.size() / size()
@@ -157,7 +152,7 @@ double Basis::value_work() const {
 }
 
 template <class T>
-bool Basis::load(const Input& samples, const Panel<T>& batch) const {
+bool SupportRows::load(const Input& samples, const Panel<T>& batch) const {
   if constexpr (std::is_same_v<T, float>) {
     if (!read_lanes(samples, single_.origin.data(), batch.data, batch.stride)) return false;
   } else if (!(support.is_sparse()
@@ -168,7 +163,7 @@ bool Basis::load(const Input& samples, const Panel<T>& batch) const {
   if (kernel.kind != Kind::rbf && kernel.kind != Kind::cosine) return true;
   T* norms = batch.data + rows().cols() * batch.stride;
   std::fill_n(norms, batch.stride, T{0});
-  kernels_for<T>().add_squares({batch.data, batch.stride, rows().cols(), samples.rows}, 1, norms);
+  loops_for<T>().add_squares({batch.data, batch.stride, rows().cols(), samples.rows}, 1, norms);
   for (Index j = 0; j < samples.rows && kernel.kind == Kind::cosine; ++j) {
     if (std::isinf(norms[j]) || (sizeof(T) == 4 && norms[j] < 1e-30)) return false;
     norms[j] = norms[j] > 0 ? 1 / std::sqrt(norms[j]) : 0;
@@ -176,8 +171,8 @@ bool Basis::load(const Input& samples, const Panel<T>& batch) const {
   return true;
 }
 
-void Basis::multiply_sparse(Index first, const Panel<double>& batch,
-                            const Panel<double>& out) const {
+void SupportRows::multiply_sparse(Index first, const Panel<double>& batch,
+                                  const Panel<double>& out) const {
   for (Index i = 0; i < out.rows; ++i) {
     Eigen::Map<Vector> sum(out.data + i * out.stride, out.lanes);
     sum.setZero();
@@ -188,15 +183,15 @@ void Basis::multiply_sparse(Index first, const Panel<double>& batch,
 }
 
 template <class T>
-bool Basis::values(Index first, const Panel<T>& batch, const Panel<T>& out,
-                   kernels::Prefetch* prefetch) const {
+bool SupportRows::values(Index first, const Panel<T>& batch, const Panel<T>& out,
+                         kernels::Prefetch* prefetch) const {
   if (is_precomputed()) {
     for (Index i = 0; i < out.rows; ++i)
       std::copy_n(batch.data + columns[first + i] * batch.stride, out.lanes,
                   out.data + i * out.stride);
     return true;
   }
-  const auto& compute = kernels_for<T>();
+  const auto& compute = loops_for<T>();
   kernels::Product<T> product{
       nullptr,        rows().cols(),        1,        batch.data, batch.stride,
       out.data,       out.stride,           out.rows, out.lanes,  rows().cols(),
@@ -239,12 +234,12 @@ bool Basis::values(Index first, const Panel<T>& batch, const Panel<T>& out,
   return compute.activate(out, activation);
 }
 
-template bool Basis::load(const Input&, const Panel<double>&) const;
-template bool Basis::values(Index, const Panel<double>&, const Panel<double>&,
-                            kernels::Prefetch*) const;
+template bool SupportRows::load(const Input&, const Panel<double>&) const;
+template bool SupportRows::values(Index, const Panel<double>&, const Panel<double>&,
+                                  kernels::Prefetch*) const;
 
 template <class T>
-void Basis::gram_tiles(const Input& X, const Output& out, bool symmetric) const {
+void SupportRows::gram_tiles(const Input& X, const Output& out, bool symmetric) const {
   // Long runs suit the writes, as long as a batch of rows stays in cache.
   const Index side = batch_rows() > 256 ? kTileRows / 2 : kTileRows;
   const Index width = std::min(side, Buffer<T>::padded(X.rows)), strips = ceil_div(X.rows, side);
@@ -275,7 +270,7 @@ void Basis::gram_tiles(const Input& X, const Output& out, bool symmetric) const 
   });
 }
 
-void Basis::gram(const Input& X, const Output& out, bool symmetric) const {
+void SupportRows::gram(const Input& X, const Output& out, bool symmetric) const {
   if (X.rows == 0) return;
   if (symmetric) touch_pages(out);
   try {
@@ -286,11 +281,11 @@ void Basis::gram(const Input& X, const Output& out, bool symmetric) const {
   gram_tiles<double>(X, out, symmetric);
 }
 
-Triangle Basis::own_gram(const Input& X, Span<const Index> rows) const {
-  constexpr Index kLanes = Triangle::kLanes;
+Cholesky SupportRows::own_gram(const Input& X, Span<const Index> rows) const {
+  constexpr Index kLanes = Cholesky::kLanes;
   // Several panels share each tile of the support, which otherwise comes from memory.
   const Index group = support.dense.size() > 1 << 18 ? 4 : 1;
-  Triangle triangle(size());
+  Cholesky triangle(size());
   const Index groups = ceil_div(triangle.panels(), group);
   parallel_for(groups, value_work() * size() * size() / 2, [&](Index task) {
     const Index first = (groups - 1 - task) * group,
@@ -301,7 +296,8 @@ Triangle Basis::own_gram(const Input& X, Span<const Index> rows) const {
                            batch_rows(), triangle.lanes(p)};
     };
     for (Index p = first; p < last; ++p) {
-      if (!load(Table::gather(X, {rows.data + p * kLanes, triangle.lanes(p)}).input(), batch(p)))
+      if (!load(OwnedRows::gather(X, {rows.data + p * kLanes, triangle.lanes(p)}).input(),
+                batch(p)))
         fail_values(X);
     }
     for (Index column = 0; column < last * kLanes; column += kTileRows) {

@@ -1,4 +1,4 @@
-#include "linalg/input.hpp"
+#include "rows/input.hpp"
 
 #include <cmath>
 
@@ -48,15 +48,14 @@ Index first_suspect_row(const Input& X) {
 
 template <class T>
 bool read_rows(const Input& X, T* out, Index stride) {
-  if (!X.is_sparse()) return kernels_for<T>().convert(source_of(X), nullptr, out, stride);
+  if (!X.is_sparse()) return loops_for<T>().convert(source_of(X), nullptr, out, stride);
   for (Index i = 0; i < X.rows; ++i) std::fill_n(out + i * stride, X.cols, T{0});
   return add_entries(X, View<T>{out, X.rows, X.cols, stride, 1});
 }
 
 template <class T>
 bool read_lanes(const Input& X, const T* origin, T* out, Index stride) {
-  if (!X.is_sparse())
-    return kernels_for<T>().convert(source_of(transposed(X)), origin, out, stride);
+  if (!X.is_sparse()) return loops_for<T>().convert(source_of(transposed(X)), origin, out, stride);
   for (Index j = 0; j < X.cols; ++j) std::fill_n(out + j * stride, X.rows, origin ? -origin[j] : 0);
   return add_entries(X, View<T>{out, X.rows, X.cols, 1, stride});
 }
