@@ -15,7 +15,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from dafast import GDA, LDA, QDA, RDA, cross_val_predict
-from dafast._gaussian import Gaussian
+from dafast._estimators.gaussian import Gaussian
 
 PRIORS = [0.2, 0.5, 0.3]
 WITH_UPDATES = [

@@ -3,19 +3,24 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
+from ._estimators.statistics import ClassStatistics, ScatterMatrices, scatter_matrices
 from ._functions import __version__, generalized_eigh, gram_matrix, show_config
-from ._statistics import ClassStatistics, ScatterMatrices, scatter_matrices
 
 if TYPE_CHECKING:
     from . import plot as plot
     from . import reference as reference
-    from ._confusion import confusion_report
-    from ._cross_validation import cross_val_predict
-    from ._kernel import GDA, KernelDiscriminantAnalysis
-    from ._linear import LDA, LinearDiscriminantAnalysis
+    from ._estimators.kernel import GDA, KernelDiscriminantAnalysis
+    from ._estimators.linear import LDA, LinearDiscriminantAnalysis
+    from ._estimators.quadratic import (
+        QDA,
+        RDA,
+        QuadraticDiscriminantAnalysis,
+        RegularizedDiscriminantAnalysis,
+    )
     from ._loading import load
-    from ._quadratic import QDA, RDA, QuadraticDiscriminantAnalysis, RegularizedDiscriminantAnalysis
-    from ._search import (
+    from ._reports.confusion import confusion_report
+    from ._selection.cross_validation import cross_val_predict
+    from ._selection.search import (
         KernelDiscriminantAnalysisCV,
         LinearDiscriminantAnalysisCV,
         RegularizedDiscriminantAnalysisCV,
@@ -23,19 +28,19 @@ if TYPE_CHECKING:
 
 # Importing scikit-learn takes a second, so whatever needs it loads on first use.
 _HOMES = {
-    "LDA": "_linear",
-    "LinearDiscriminantAnalysis": "_linear",
-    "QDA": "_quadratic",
-    "QuadraticDiscriminantAnalysis": "_quadratic",
-    "RDA": "_quadratic",
-    "RegularizedDiscriminantAnalysis": "_quadratic",
-    "GDA": "_kernel",
-    "KernelDiscriminantAnalysis": "_kernel",
-    "KernelDiscriminantAnalysisCV": "_search",
-    "LinearDiscriminantAnalysisCV": "_search",
-    "RegularizedDiscriminantAnalysisCV": "_search",
-    "confusion_report": "_confusion",
-    "cross_val_predict": "_cross_validation",
+    "LDA": "_estimators.linear",
+    "LinearDiscriminantAnalysis": "_estimators.linear",
+    "QDA": "_estimators.quadratic",
+    "QuadraticDiscriminantAnalysis": "_estimators.quadratic",
+    "RDA": "_estimators.quadratic",
+    "RegularizedDiscriminantAnalysis": "_estimators.quadratic",
+    "GDA": "_estimators.kernel",
+    "KernelDiscriminantAnalysis": "_estimators.kernel",
+    "KernelDiscriminantAnalysisCV": "_selection.search",
+    "LinearDiscriminantAnalysisCV": "_selection.search",
+    "RegularizedDiscriminantAnalysisCV": "_selection.search",
+    "confusion_report": "_reports.confusion",
+    "cross_val_predict": "_selection.cross_validation",
     "load": "_loading",
 }
 

@@ -3,17 +3,19 @@
 import os
 from typing import Any
 
-from . import _core, _files
-from ._input import stored_dtype
-from ._kernel import GDA
-from ._linear import LDA
-from ._quadratic import QDA, RDA
-from ._search import (
+from . import _core
+from ._estimators.kernel import GDA
+from ._estimators.linear import LDA
+from ._estimators.quadratic import QDA, RDA
+from ._estimators.sklearn_private import parameter_names
+from ._estimators.state import Solved
+from ._estimators.statistics import ClassStatistics
+from ._predictor import files
+from ._selection.search import (
     KernelDiscriminantAnalysisCV,
     LinearDiscriminantAnalysisCV,
     RegularizedDiscriminantAnalysisCV,
 )
-from ._statistics import ClassStatistics
 
 # The estimators that may own each kind of content. The first owns a file written from C++.
 _OWNERS: dict[type, tuple[Any, ...]] = {
@@ -35,21 +37,22 @@ def load(path: str | os.PathLike[str]) -> Any:
     ValueError
         If the file is truncated, damaged, or of a newer format.
     """
-    content, classes, names, attributes = _files.unpack(_core.ModelFile.load(os.fsencode(path)))
+    content, classes, names, attributes = files.unpack(_core.ModelFile.load(os.fsencode(path)))
     owners = _OWNERS[type(content)]
-    with _files.reading_metadata():
+    dtype = files.stored_dtype(attributes)
+    with files.reading_metadata():
         if "estimator" in attributes:
             owner = {owner.__name__: owner for owner in owners}[attributes["estimator"]]
             parameters = {**attributes["parameters"]}
         elif isinstance(content, _core.Statistics):
-            return ClassStatistics._of(content, classes, names, stored_dtype(attributes))
+            return ClassStatistics._of(content, classes, names, dtype)
         else:
             owner = RDA if getattr(content.options, "pooling", 0) else owners[0]
             parameters = owner._parameters_of(content.options)
-        known = owner._get_param_names()
+        known = parameter_names(owner)
         estimator = owner(**{name: parameters[name] for name in known if name in parameters})
         if output := attributes.get("output"):
             if output not in ("default", "pandas", "polars"):
                 raise ValueError(f"{output!r} is no kind of output")
             estimator.set_output(transform=output)
-        return estimator._restore(content, classes, names, attributes)
+        return estimator._restore(Solved(content, classes, names, dtype), attributes)

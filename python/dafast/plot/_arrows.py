@@ -8,8 +8,9 @@ from matplotlib.text import Annotation
 from matplotlib.transforms import Bbox
 from sklearn.feature_selection import r_regression
 
-from .._input import Array, column_names
-from .._report import feature_names
+from .._data.arrays import Array
+from .._data.frames import column_names
+from .._reports.layout import feature_names
 from ._sample import without_offset
 from ._style import LITERAL, shorten
 

@@ -10,7 +10,7 @@ from matplotlib.axis import Axis
 from matplotlib.patches import Rectangle
 from sklearn.utils.validation import check_is_fitted
 
-from .._input import Array
+from .._data.arrays import Array
 from ._layout import Panels
 from ._style import COLOURS, LITERAL, shorten
 

@@ -8,7 +8,7 @@ import numpy as np
 from matplotlib.lines import Line2D
 from matplotlib.transforms import Bbox
 
-from .._input import Array
+from .._data.arrays import Array
 from ._sample import Sample
 from ._style import LITERAL, N_STYLES, colour, marker, shorten
 

@@ -10,7 +10,7 @@ from matplotlib.patches import Polygon, StepPatch
 from matplotlib.patheffects import withStroke
 from scipy import stats
 
-from .._input import Array
+from .._data.arrays import Array
 from ._style import COLOURS, N_STYLES, colour, marker
 
 _MARGIN = 0.06

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._input import Array
+from .._data.arrays import Array
 from ._layout import Panels
 from ._marks import limits, scatter, stack_histograms
 from ._sample import MAX_POINTS, draw_sample, select_features

@@ -11,8 +11,8 @@ from matplotlib.lines import Line2D
 from numpy.typing import ArrayLike
 from sklearn.base import clone
 
-from .._input import Array
-from .._labels import positions
+from .._data.arrays import Array
+from .._data.labels import positions
 from ._layout import Panels
 from ._marks import limits, scatter, shade_regions
 from ._sample import Sample, draw_sample, select_features

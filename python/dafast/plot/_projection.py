@@ -9,11 +9,11 @@ from scipy import sparse
 from sklearn.decomposition import PCA
 from sklearn.metrics import pairwise_distances_argmin
 from sklearn.pipeline import Pipeline
-from sklearn.utils import _safe_indexing
 
-from .._base import Projector
-from .._input import Array
-from .._labels import positions
+from .._data.arrays import Array
+from .._data.labels import positions
+from .._estimators.projector import Projector
+from .._estimators.sklearn_private import take_from_container
 from ._arrows import draw_arrows
 from ._layout import LARGE_PANEL, Panels
 from ._marks import (
@@ -134,7 +134,7 @@ class _View:
             raise ValueError("the model has no discriminant axis, as its class means are equal")
         self.sample = draw_sample(X, y, max_points, self.projector.classes_)
         self.model_codes = positions(self.projector.classes_, self.sample.classes)
-        self.X = _safe_indexing(X.tocsr() if sparse.issparse(X) else X, self.sample.rows)
+        self.X = take_from_container(X.tocsr() if sparse.issparse(X) else X, self.sample.rows)
         self.scores = np.asarray(model.transform(self.X))[:, :2]
 
     def draw(self, ax: Axes) -> None:

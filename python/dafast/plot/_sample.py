@@ -7,9 +7,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .. import _core
-from .._input import Array, SparseRows, as_rows, column_names, for_users
-from .._labels import encode, positions, union
-from .._report import feature_names, format_list
+from .._data.arrays import Array, SparseRows, as_rows, for_users
+from .._data.frames import column_names
+from .._data.labels import encode, positions, union
+from .._reports.layout import feature_names, format_list
 
 #: More points than this hide one another, and only make drawing slow.
 MAX_POINTS = 5000

@@ -1,16 +1,17 @@
 """The statistics of each training set, from sums of the statistics of the test sets."""
 
 from collections.abc import Callable, Iterator
-from functools import cached_property, partial, reduce
+from functools import partial, reduce
 from operator import add
 from typing import Any
 
 import numpy as np
 
-from . import _core
-from ._input import Array, for_users
-from ._labels import Dataset, positions
-from ._statistics import ClassStatistics
+from .. import _core
+from .._data.arrays import Array, for_users
+from .._data.dataset import Dataset
+from .._data.labels import positions
+from .._estimators.statistics import ClassStatistics
 
 # With more folds than this, keeping the statistics of each would take too much memory.
 _MOST_KEPT = 16
@@ -62,14 +63,16 @@ class Training:
     ) -> None:
         self.statistics = statistics
         self._classes, self._data, self._rows = classes, data, rows
+        self._dataset: Dataset | None = None
 
-    @cached_property
-    def _dataset(self) -> Dataset:
+    def _take(self) -> Dataset:
         subset, present = self._data.take(self._rows), self.statistics.classes
         codes = positions(self._classes, present)[subset.codes]
         return subset._replace(codes=codes, n_classes=len(present))
 
     def revisit(self, request: Any) -> Array:
+        if self._dataset is None:
+            self._dataset = self._take()
         return _core.measure(request, self._dataset)
 
 

@@ -9,9 +9,9 @@ from numpy.typing import ArrayLike
 from scipy import stats
 from sklearn.metrics import cohen_kappa_score, confusion_matrix
 
-from ._input import Array
-from ._labels import encode, positions, union
-from ._report import Report, Table, format_list
+from .._data.arrays import Array
+from .._data.labels import encode, positions, union
+from .layout import Report, Table, format_list
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -9,7 +9,7 @@ import numpy as np
 from sklearn.exceptions import FitFailedWarning
 from sklearn.metrics import check_scoring
 
-from ._input import Array, Rows, for_users
+from .._data.arrays import Array, Rows, for_users
 
 
 class Scoreboard:

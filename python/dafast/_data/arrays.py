@@ -1,10 +1,12 @@
-"""Samples and weights, as users hold them, to what the core reads in place."""
+"""Rows in memory, as users hold them, to what the core reads in place."""
 
 import sys
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+
+from .frames import frame_values
 
 Array = NDArray[Any]
 
@@ -35,10 +37,6 @@ class SparseRows(NamedTuple):
 Rows = Array | SparseRows
 
 
-def is_dask(X: Any) -> bool:
-    return hasattr(type(X), "__dask_graph__")
-
-
 def as_rows(X: Any, name: str = "X", *, allow_empty: bool = False) -> Rows:
     """Return `X` itself if the core can read it, and else a converted copy."""
     rows: Rows
@@ -66,59 +64,20 @@ def for_users(rows: Rows) -> Any:
     return rows.to_scipy() if isinstance(rows, SparseRows) else rows
 
 
+def as_dense(rows: Rows) -> Array:
+    return rows.to_scipy().toarray() if isinstance(rows, SparseRows) else rows
+
+
+def stack_rows(*parts: Rows) -> Rows:
+    if not isinstance(parts[0], SparseRows):
+        return np.concatenate([as_dense(part) for part in parts])
+    from scipy.sparse import vstack
+
+    return as_rows(vstack([for_users(part) for part in parts]), allow_empty=True)
+
+
 def result_dtype(rows: Any) -> Any:
     return np.float32 if rows.dtype.char == "f" else np.float64
-
-
-def stored_dtype(attributes: dict[str, Any]) -> Any:
-    return np.float32 if attributes.get("dtype") == "float32" else np.float64
-
-
-def as_weights(sample_weight: Any, n_rows: int) -> Array | None:
-    if sample_weight is None:
-        return None
-    weights = np.asarray(sample_weight, dtype=np.float64)
-    if weights.ndim == 0:
-        return np.full(n_rows, weights)
-    if weights.shape != (n_rows,):
-        raise ValueError(f"sample_weight has shape {weights.shape} but X has {n_rows} rows")
-    return np.require(weights, requirements=["C", "A"])
-
-
-def column_names(X: Any) -> list[str] | None:
-    """A frame's column names, if they are all text."""
-    if not hasattr(type(X), "columns"):
-        return None
-    columns = X.column_names if library_of(X) == "pyarrow" else X.columns
-    names = columns.tolist() if hasattr(columns, "tolist") else list(columns)
-    if all(isinstance(name, str) for name in names):
-        return names
-    if any(isinstance(name, str) for name in names):
-        raise TypeError(
-            "X mixes text with other column names, so their order could not be checked; "
-            "convert them with X.columns = X.columns.astype(str)"
-        )
-    return None
-
-
-def check_names(names: list[str] | None, expected: list[str] | None) -> None:
-    if names is None or expected is None or names == expected:
-        return
-    problem = "The feature names should match those that were passed during fit.\n"
-    unseen, missing = sorted(set(names) - set(expected)), sorted(set(expected) - set(names))
-    for heading, listed in (
-        ("Feature names unseen at fit time", unseen),
-        ("Feature names seen at fit time, yet now missing", missing),
-    ):
-        shown = listed[:5] + ["..."] * (len(listed) > 5)
-        problem += f"{heading}:\n" * bool(listed) + "".join(f"- {name}\n" for name in shown)
-    if not unseen and not missing:
-        problem += "Feature names must be in the same order as they were in fit.\n"
-    raise ValueError(problem)
-
-
-def library_of(value: Any) -> str:
-    return type(value).__module__.partition(".")[0]
 
 
 def _check_two_dimensions(shape: tuple[int, ...], name: str) -> None:
@@ -153,29 +112,11 @@ def _first_text(values: Array) -> str:
     return ""
 
 
-def _refuse_dates(columns: list[Any]) -> None:
-    if columns:
-        raise ValueError(f"column {columns[0]!r} holds dates or durations; convert it to numbers")
-
-
-def _frame_values(frame: Any) -> Any:
-    """The values of a pandas frame, without boxing each one where its columns' types differ."""
-    if frame.iloc[:0].to_numpy().dtype.kind in "biuf":
-        return frame.to_numpy()
-    if all(dtype.kind in "biuf" for dtype in frame.dtypes):
-        single = all(getattr(dtype, "numpy_dtype", dtype) == np.float32 for dtype in frame.dtypes)
-        return frame.to_numpy(np.float32 if single else np.float64, na_value=np.nan)
-    _refuse_dates([name for name, dtype in frame.dtypes.items() if dtype.kind in "mM"])
-    return frame.to_numpy(object, na_value=np.nan)
-
-
 def _as_dense(X: Any, name: str) -> Array:
     if isinstance(X, np.ma.MaskedArray):
         X = np.ma.filled(X.astype(np.result_type(X.dtype, np.float32)), np.nan)
-    elif hasattr(X, "iloc") and X.ndim == 2 and not is_dask(X):
-        X = _frame_values(X)
-    elif library_of(X) == "polars" and hasattr(X, "schema"):
-        _refuse_dates([name for name, dtype in X.schema.items() if dtype.is_temporal()])
+    else:
+        X = frame_values(X)
     try:
         values = np.asarray(X)
     except ValueError as error:

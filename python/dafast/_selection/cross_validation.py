@@ -8,12 +8,13 @@ from scipy.special import log_softmax, softmax
 from sklearn import model_selection
 from sklearn.base import clone
 
-from . import _core
-from ._folds import covers_once, index_splits, trainings, trainings_without
-from ._input import Array, result_dtype, take_rows
-from ._labels import Dataset, as_dataset, positions
-from ._linear import LDA
-from ._quadratic import QDA, RDA
+from .. import _core
+from .._data.arrays import Array, result_dtype, take_rows
+from .._data.dataset import Dataset, as_dataset
+from .._data.labels import positions
+from .._estimators.linear import LDA
+from .._estimators.quadratic import QDA, RDA
+from .folds import covers_once, index_splits, trainings, trainings_without
 
 _METHODS = ("predict", "predict_proba", "predict_log_proba", "decision_function")
 
@@ -52,8 +53,9 @@ def cross_val_predict(
             estimator, X, y, groups=groups, cv=cv, method=method
         )
     estimator = clone(estimator)
-    options = estimator._options()
+    plan = estimator._plan()
     classes, data = as_dataset(X, y)
+    options = plan.options(classes)
     _core.check_finite(data.X)  # Here, the error can name the row in X and not in a fold.
     result = _Predictions(classes, data, method)
     if type(cv) is model_selection.LeaveOneOut:

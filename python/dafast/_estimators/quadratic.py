@@ -1,20 +1,20 @@
 """Quadratic and regularized discriminant analysis."""
 
+from collections.abc import Callable
+from functools import partial
 from numbers import Real
 from operator import attrgetter
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.utils._param_validation import HasMethods, Interval, StrOptions
 
-from . import _core
-from ._base import as_priors, fitted
-from ._gaussian import COMMON_CONSTRAINTS, SHARE, Gaussian, common_parameters, core_shrinkage
-from ._input import Array
-
-if TYPE_CHECKING:
-    from ._summary import QuadraticSummary
+from .. import _core
+from .._data.arrays import Array
+from .._reports.summary import QuadraticSummary, summarize_quadratic
+from .base import fitted
+from .gaussian import COMMON_CONSTRAINTS, SHARE, Gaussian, common_parameters, core_shrinkage
+from .sklearn_private import HasMethods, Interval, StrOptions
 
 
 class _Quadratic(Gaussian):
@@ -22,22 +22,23 @@ class _Quadratic(Gaussian):
 
     store_covariance = True
 
-    def summary(self) -> "QuadraticSummary":
+    def summary(self) -> QuadraticSummary:
         """Priors, means and log determinants, as text, HTML or figures."""
-        from ._summary import summarize_quadratic
-
-        return summarize_quadratic(self)
+        solved = self._solved()
+        return summarize_quadratic(type(self).__name__, solved.model, solved.classes, solved.names)
 
     @fitted
     def covariance_(self) -> list[Array]:
         """The covariance that the model used for each class."""
         if not self.store_covariance:
             raise AttributeError("covariance_ needs store_covariance=True")
-        return [self._typed(self._model.covariance(k)) for k in range(len(self.classes_))]
+        model = self._model
+        return [self._typed(model.covariance(k)) for k in range(model.n_classes)]
 
     @fitted
     def _eigenpairs(self) -> list[tuple[Array, Array]]:
-        covariances = map(self._model.covariance, range(len(self.classes_)))
+        model = self._model
+        covariances = map(model.covariance, range(model.n_classes))
         return [_core.eigh(covariance, None, 0) for covariance in covariances]
 
     @fitted
@@ -125,12 +126,12 @@ class QuadraticDiscriminantAnalysis(_Quadratic):
         self.unbiased = unbiased
         self.shrinkage_target = shrinkage_target
 
-    def _make_options(self) -> Any:
-        return _core.QuadraticOptions(
+    def _options_maker(self) -> Callable[..., Any]:
+        return partial(
+            _core.QuadraticOptions,
             pooling=0.0,
             shrinkage=core_shrinkage(self.shrinkage, self.shrinkage_target),
             reg_param=self.reg_param,
-            priors=as_priors(self.priors),
             unbiased=self.unbiased,
         )
 
@@ -192,12 +193,12 @@ class RegularizedDiscriminantAnalysis(_Quadratic):
         self.unbiased = unbiased
         self.shrinkage_target = shrinkage_target
 
-    def _make_options(self) -> Any:
-        return _core.QuadraticOptions(
+    def _options_maker(self) -> Callable[..., Any]:
+        return partial(
+            _core.QuadraticOptions,
             pooling=self.pooling,
             shrinkage=core_shrinkage(self.shrinkage, self.shrinkage_target),
             reg_param=0.0,
-            priors=as_priors(self.priors),
             unbiased=self.unbiased,
         )
 

@@ -6,10 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from ._input import Array
-from ._linear import LDA
-from ._report import Report, Table, feature_names, format_list
-from ._wilks import ChiSquareTest, FTest, NotValid, has_own_priors, wilks_tests
+from .._data.arrays import Array
+from .layout import Report, Table, feature_names, format_list
+from .wilks import ChiSquareTest, FTest, NotValid, has_own_priors, wilks_tests
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -139,13 +138,19 @@ class LinearSummary(_Summary):
             yield "The tests weight the classes by their sizes, and the tables above by the priors."
 
 
-def summarize_quadratic(estimator: Any) -> QuadraticSummary:
-    log_determinants = estimator._model.log_determinants()
-    return QuadraticSummary(**_class_figures(estimator), log_determinants=log_determinants)
+def summarize_quadratic(
+    title: str, model: Any, classes: Array, columns: list[str] | None
+) -> QuadraticSummary:
+    """The summary of a core model, given its labels and any names of its columns."""
+    common = _class_figures(title, model, classes, columns)
+    return QuadraticSummary(**common, log_determinants=model.log_determinants())
 
 
-def summarize_linear(estimator: LDA) -> LinearSummary:
-    model, common = estimator._model, _class_figures(estimator)
+def summarize_linear(
+    title: str, model: Any, classes: Array, columns: list[str] | None, own_covariance: bool
+) -> LinearSummary:
+    """Likewise. `own_covariance` says that the covariance came from a ``covariance_estimator``."""
+    common = _class_figures(title, model, classes, columns)
     names, eigenvalues, spreads = common["feature_names"], model.eigenvalues(), model.spreads()
     return LinearSummary(
         **common,
@@ -159,25 +164,26 @@ def summarize_linear(estimator: LDA) -> LinearSummary:
         constant_columns=[names[j] for j in model.constant_columns()],
         redundant_columns=[names[j] for j in model.collinear_columns()],
         _own_priors=has_own_priors(model),
-        **_test_figures(estimator),
+        **_test_figures(model, own_covariance),
     )
 
 
-def _class_figures(estimator: Any) -> dict[str, Any]:
-    model = estimator._model
+def _class_figures(
+    title: str, model: Any, classes: Array, columns: list[str] | None
+) -> dict[str, Any]:
     return {
-        "_model_name": type(estimator).__name__,
-        "classes": estimator.classes_,
-        "feature_names": feature_names(estimator._names, model.n_features),
+        "_model_name": title,
+        "classes": classes,
+        "feature_names": feature_names(columns, model.n_features),
         "counts": model.statistics().counts(),
         "priors": model.priors(),
         "means": model.statistics().means(),
     }
 
 
-def _test_figures(estimator: LDA) -> dict[str, Any]:
+def _test_figures(model: Any, own_covariance: bool) -> dict[str, Any]:
     try:
-        wilks_lambda, bartlett, rao = wilks_tests(estimator)
+        wilks_lambda, bartlett, rao = wilks_tests(model, own_covariance)
     except NotValid as reason:
         return {"why_no_tests": str(reason)}
     return {"wilks_lambda": wilks_lambda, "bartlett": bartlett, "rao": rao}

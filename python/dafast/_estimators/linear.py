@@ -1,20 +1,21 @@
 """Linear discriminant analysis."""
 
+from collections.abc import Callable
+from functools import partial
 from numbers import Integral, Real
 from operator import attrgetter
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.utils._param_validation import HasMethods, Interval, StrOptions
 
-from . import _core
-from ._base import Projector, as_priors, fitted
-from ._gaussian import COMMON_CONSTRAINTS, SHARE, Gaussian, common_parameters, core_shrinkage
-from ._input import Array, as_rows
-
-if TYPE_CHECKING:
-    from ._summary import LinearSummary
+from .. import _core
+from .._data.arrays import Array, as_rows
+from .._reports.summary import LinearSummary, summarize_linear
+from .base import fitted
+from .gaussian import COMMON_CONSTRAINTS, SHARE, Gaussian, common_parameters, core_shrinkage
+from .projector import Projector
+from .sklearn_private import HasMethods, Interval, StrOptions
 
 
 class LinearDiscriminantAnalysis(Projector, Gaussian):
@@ -101,10 +102,10 @@ scalings_, explained_variance_ratio_, covariance_
         self.shrinkage_target = shrinkage_target
         self.n_predict_components = n_predict_components
 
-    def _make_options(self) -> Any:
-        return _core.LinearOptions(
+    def _options_maker(self) -> Callable[..., Any]:
+        return partial(
+            _core.LinearOptions,
             shrinkage=core_shrinkage(self.shrinkage, self.shrinkage_target),
-            priors=as_priors(self.priors),
             n_components=self.n_components or 0,
             n_predict_components=self.n_predict_components or 0,
             tol=self.tol,
@@ -134,11 +135,16 @@ scalings_, explained_variance_ratio_, covariance_
         """
         return self._model.inverse_transform(as_rows(X))
 
-    def summary(self) -> "LinearSummary":
+    def summary(self) -> LinearSummary:
         """Priors, means, coefficients, eigenvalues and Wilks' tests, as text, HTML or figures."""
-        from ._summary import summarize_linear
-
-        return summarize_linear(self)
+        solved = self._solved()
+        return summarize_linear(
+            type(self).__name__,
+            solved.model,
+            solved.classes,
+            solved.names,
+            self.covariance_estimator is not None,
+        )
 
     def _for_decision(self, by_class: Array) -> Array:
         return self._typed(np.diff(by_class, axis=0) if len(by_class) == 2 else by_class)

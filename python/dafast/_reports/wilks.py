@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import stats
 
-from ._input import Array
-from ._linear import LDA
+from .. import _core
+from .._data.arrays import Array
 
 
 class NotValid(Exception):
@@ -26,9 +26,9 @@ class FTest(NamedTuple):
     p_value: Array
 
 
-def wilks_tests(estimator: LDA) -> tuple[Array, ChiSquareTest, FTest]:
+def wilks_tests(model: Any, own_covariance: bool) -> tuple[Array, ChiSquareTest, FTest]:
     """Wilks' lambda for axes i onward, with Bartlett's and Rao's approximations."""
-    model = _manova_model(estimator)
+    model = _manova_model(model, own_covariance)
     eigenvalues, counts = model.eigenvalues(), model.statistics().counts()
     n_classes = np.count_nonzero(counts)
     minus_log_lambda = np.log1p(eigenvalues)[::-1].cumsum()[::-1]
@@ -52,12 +52,11 @@ def has_own_priors(model: Any) -> bool:
     return len(model.options.priors) > 0
 
 
-def _manova_model(estimator: LDA) -> Any:
+def _manova_model(model: Any, own_covariance: bool) -> Any:
     """The core model whose eigenvalues are those of the one-way analysis of variance."""
-    model = estimator._model
     counts = model.statistics().counts()
     residual_df = counts.sum() - np.count_nonzero(counts)
-    if estimator.covariance_estimator is not None:
+    if own_covariance:
         raise NotValid("they need the sample covariance, and this model has a covariance_estimator")
     if model.shrinkage().any():
         raise NotValid("they need the sample covariance, and this model has shrinkage")
@@ -70,12 +69,24 @@ def _manova_model(estimator: LDA) -> Any:
         )
     if has_own_priors(model):
         try:
-            model = LDA(tol=model.options.tol).fit_statistics(estimator._statistics())._model
+            model = _plain_options(model.options.tol).solve(model.statistics(), None)
         except ValueError as error:
             raise NotValid("this data is so near to singular that they need priors=None") from error
     if _has_separator(model):
         raise NotValid("the classes are perfectly separated where nothing varies within them")
     return model
+
+
+def _plain_options(tol: float) -> Any:
+    return _core.LinearOptions(
+        shrinkage=_core.Shrinkage(0.0, 0, 0),
+        priors=[],
+        n_components=0,
+        n_predict_components=0,
+        tol=tol,
+        unbiased=False,
+        pool_by_priors=False,
+    )
 
 
 def _has_separator(model: Any) -> bool:

@@ -1,57 +1,19 @@
-"""Labels of any type to class numbers, and datasets as the core takes them."""
+"""Labels of any type to class numbers."""
 
 import re
 import warnings
 from collections.abc import Callable
 from functools import partial
 from numbers import Real
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from . import _core
-from ._input import Array, Rows, as_rows, as_weights, library_of, take_rows
+from .. import _core
+from .arrays import Array
+from .frames import library_of
 
 _INT64 = np.dtype(np.int64)
-
-
-class Dataset(NamedTuple):
-    """Labelled rows, in the order that the core takes them."""
-
-    X: Rows
-    codes: Array
-    n_classes: int
-    weights: Array | None = None
-
-    def take(self, index: Array | slice) -> "Dataset":
-        weights = None if self.weights is None else self.weights[index]
-        return Dataset(take_rows(self.X, index), self.codes[index], self.n_classes, weights)
-
-
-def as_dataset(
-    X: Any, y: Any, sample_weight: Any = None, *, allow_empty: bool = False
-) -> tuple[Array, Dataset]:
-    """Return the sorted classes, and the rows with each one's position among them."""
-    rows = as_rows(X, allow_empty=allow_empty)
-    classes, codes = encode(y)
-    if len(codes) != rows.shape[0]:
-        raise ValueError(
-            f"Found inconsistent numbers of samples: X has {rows.shape[0]} rows "
-            f"but y has {len(codes)} labels"
-        )
-    return classes, Dataset(rows, codes, len(classes), as_weights(sample_weight, len(codes)))
-
-
-def without_absent_classes(classes: Array, data: Dataset) -> tuple[Array, Dataset]:
-    """Forget the classes that have no row of any weight, as if those rows had not been given."""
-    weights = data.weights
-    present = np.bincount(data.codes, None if weights is None else weights != 0, len(classes)) > 0
-    if not present.any():
-        raise ValueError("sample_weight is zero for every row; some weight must be positive")
-    if present.all():
-        return classes, data
-    codes = np.maximum(np.cumsum(present, dtype=np.int32) - 1, 0)
-    return classes[present], Dataset(data.X, codes[data.codes], int(present.sum()), weights)
 
 
 def encode(y: Any) -> tuple[Array, Array]:
@@ -60,7 +22,7 @@ def encode(y: Any) -> tuple[Array, Array]:
         if (keys := _category_numbers(y)) is not None:
             pick = y.gather if library_of(y) == "polars" else y.take
             return _core.encode(keys, partial(_rank, lambda rows: np.asarray(pick(rows))))
-        y = _as_vector(y)
+        y = as_vector(y)
     if y.dtype == _INT64:
         return _core.encode(y, None)
     if y.dtype.kind == "T":
@@ -134,7 +96,7 @@ def _category_numbers(y: Any) -> Array | None:
     return None
 
 
-def _as_vector(y: Any) -> Array:
+def as_vector(y: Any) -> Array:
     if y is None:
         raise ValueError("fitting requires y to be passed, but the target y is None")
     if np.ma.is_masked(y):

@@ -9,16 +9,19 @@ from numpy.typing import ArrayLike
 from sklearn.base import clone
 from sklearn.model_selection import ParameterGrid, check_cv
 
-from . import _core
-from ._base import Discriminant, Projector
-from ._folds import Split, index_splits, trainings
-from ._input import Array, Rows, as_rows, for_users, result_dtype, take_rows
-from ._kernel import GDA
-from ._labels import Dataset, as_dataset, without_absent_classes
-from ._linear import LDA
-from ._progress import progress_bar
-from ._quadratic import RDA
-from ._scoreboard import Scoreboard, results_table
+from .. import _core
+from .._data.arrays import Array, Rows, as_rows, for_users, result_dtype, take_rows
+from .._data.dataset import Dataset, as_dataset, without_absent_classes
+from .._estimators.base import Discriminant
+from .._estimators.kernel import GDA
+from .._estimators.linear import LDA
+from .._estimators.progress import progress_bar
+from .._estimators.projector import Projector
+from .._estimators.quadratic import RDA
+from .._estimators.sklearn_private import parameter_names, validate_parameters
+from .._estimators.state import Solved
+from .folds import Split, index_splits, trainings
+from .scoreboard import Scoreboard, results_table
 
 Candidate = dict[str, Any]
 #: Fits some candidates, given by their positions, and returns a fitted estimator for each.
@@ -42,7 +45,7 @@ class _Search(Discriminant):
         return {name: _as_list(getattr(self, grid), grid) for name, grid in self._grids.items()}
 
     def _estimator(self, candidate: Candidate) -> Any:
-        shared = set(self._searched._get_param_names()) - {"verbose"}
+        shared = set(parameter_names(self._searched)) - {"verbose"}
         parameters = self.get_params(deep=False).items()
         # Copied, so that every candidate draws the same landmarks from a `RandomState`.
         fixed = {name: copy.deepcopy(value) for name, value in parameters if name in shared}
@@ -56,7 +59,7 @@ class _Search(Discriminant):
         self, estimators: list[Any], classes: Array, data: Dataset, splits: list[Split]
     ) -> Iterator[tuple[Fit, Rows]]:
         """For each split, a function that fits on its training rows, and its test rows."""
-        options = [estimator._options() for estimator in estimators]
+        options = [estimator._plan().options(classes) for estimator in estimators]
         folds = trainings(classes, data, splits, any(each.per_class for each in options))
         for split, training in zip(splits, folds, strict=True):
 
@@ -68,7 +71,7 @@ class _Search(Discriminant):
                 chosen = [options[i] for i in group]
                 models = _core.solve_linear_path(held._core, chosen, training.revisit)
                 return [
-                    estimators[i]._adopt(model, held.classes, None, held._dtype)
+                    estimators[i]._adopt(Solved(model, held.classes, None, held._dtype))
                     for i, model in zip(group, models, strict=True)
                 ]
 
@@ -90,7 +93,7 @@ class _Search(Discriminant):
         candidates = list(ParameterGrid(self._grid(data)))
         estimators = [self._estimator(candidate) for candidate in candidates]
         for estimator in estimators:
-            estimator._validate_params()
+            validate_parameters(estimator)
         splitter = check_cv(self.cv, labels, classifier=True)
         splits = index_splits(splitter, for_users(data.X), labels, groups, len(labels))
         if any(split.has_empty_side for split in splits):
@@ -116,12 +119,10 @@ class _Search(Discriminant):
         self.best_score_ = float(self.cv_results_["mean_test_score"][self.best_index_])
         self.n_splits_ = record["scores"].shape[1]
         self.best_estimator_ = best
-        self._adopt(best._model, best.classes_, best._names, best._dtype)
-        self.n_features_in_ = best.n_features_in_
-        return self
+        return self._adopt(best._solved())
 
     def _apply(self, method: int, X: Any) -> Any:
-        self._model  # noqa: B018 (raises unless fitted)
+        self._solved()  # Raises unless fitted.
         return self.best_estimator_._apply(method, X)
 
     def __getattr__(self, name: str) -> Any:
@@ -134,21 +135,23 @@ class _Search(Discriminant):
     def __getstate__(self) -> dict[str, Any]:
         """Leaves out what `_restore` rebuilds, which would be a second copy of the model."""
         state = super().__getstate__()
-        # The file cannot hold a callable kernel.
-        if not callable(getattr(vars(self).get("best_estimator_"), "kernel", None)):
-            for name in ("best_estimator_", "cv_results_", "_record"):
-                state["rest"].pop(name, None)
+        for name in ("best_estimator_", "cv_results_", "_record"):
+            state["rest"].pop(name, None)
         return state
 
-    def _file_attributes(self) -> dict[str, Any]:
-        return super()._file_attributes() | {"search": self._record}
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
+        # A pickle of 0.1.0 with a callable kernel has it only in the best estimator.
+        if "best_estimator_" in state["rest"]:
+            self._adopt(self.best_estimator_._solved())
 
-    def _restore(
-        self, content: Any, classes: Array, names: list[str] | None, attributes: dict[str, Any]
-    ) -> Self:
+    def _file_attributes(self, stored: Solved) -> dict[str, Any]:
+        return super()._file_attributes(stored) | {"search": self._record}
+
+    def _restore(self, stored: Solved, attributes: dict[str, Any]) -> Self:
         record = attributes["search"]
         best = record["candidates"][results_table(**record)["rank_test_score"].argmin()]
-        estimator = self._estimator(best)._restore(content, classes, names, attributes)
+        estimator = self._estimator(best)._restore(stored, attributes)
         return self._conclude(estimator, record)
 
 
@@ -338,10 +341,10 @@ class KernelDiscriminantAnalysisCV(Projector, _Search):
                 members = [estimators[i] for i in group]
                 if len(members) == 1:
                     return [clone(members[0]).fit(subset.X, present[subset.codes])]
-                options = members[0]._options(subset.X.shape[1], seed)
+                options = members[0]._options(present, subset.X.shape[1], seed)
                 models = options.fit_path(subset, [member.alpha for member in members], None)
                 return [
-                    member._adopt(model, present, None, result_dtype(subset.X))
+                    member._adopt(Solved(model, present, None, result_dtype(subset.X)))
                     for member, model in zip(members, models, strict=True)
                 ]
 

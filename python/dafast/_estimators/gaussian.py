@@ -8,13 +8,18 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import clone
-from sklearn.utils._param_validation import Interval, StrOptions
 
-from . import _core
-from ._base import Discriminant, fitted
-from ._input import Array, column_names, for_users, is_dask, result_dtype, stored_dtype, take_rows
-from ._labels import Dataset, as_dataset, naming_classes, without_absent_classes
-from ._statistics import ClassStatistics, statistics_of
+from .. import _core
+from .._data.arrays import Array, as_dense, take_rows
+from .._data.dataset import Dataset
+from .._data.labels import naming_classes
+from .._data.sources import check_columns, labelled_rows
+from .._data.statistics import LabelledStatistics
+from .base import Discriminant, fitted
+from .priors import as_priors
+from .sklearn_private import Interval, StrOptions, validate_parameters
+from .state import Solved, Stream
+from .statistics import ClassStatistics
 
 # In the order of the core's `Shrinkage::Rule` and `Shrinkage::Target`.
 RULES = (None, "auto", "ledoit_wolf", "oas")
@@ -44,6 +49,17 @@ def common_parameters(options: Any) -> dict[str, Any]:
     }
 
 
+class Plan:
+    """Checked parameters, which give the core's options once the classes are known."""
+
+    def __init__(self, make_options: Callable[..., Any], priors: Any) -> None:
+        self._options = make_options(priors=as_priors(priors))
+        self.per_class: bool = self._options.per_class
+
+    def options(self, classes: Array) -> Any:
+        return self._options
+
+
 class _RowsNeededError(ValueError, AttributeError):
     """As an AttributeError, it makes ``hasattr(estimator, "partial_fit")`` false."""
 
@@ -66,22 +82,22 @@ class Gaussian(Discriminant):
     priors: ArrayLike | None
     shrinkage: float | str | None
     covariance_estimator: Any = None
-    _stream: ClassStatistics | None
 
-    def _make_options(self) -> Any:
+    def _options_maker(self) -> Callable[..., Any]:
+        """The constructor of the core's options, with every argument given but `priors`."""
         raise NotImplementedError
 
-    def _options(self) -> Any:
-        return self._once_per_setting(self._check_options)
+    def _plan(self) -> Plan:
+        return self._once_per_setting(self._make_plan)
 
-    def _check_options(self) -> Any:
-        self._validate_params()
+    def _make_plan(self) -> Plan:
+        validate_parameters(self)
         if self.covariance_estimator is not None and self.shrinkage:
             raise ValueError(
                 "covariance_estimator and shrinkage parameters are not None. "
                 "Only one of the two can be set."
             )
-        return self._make_options()
+        return Plan(self._options_maker(), self.priors)
 
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Fit the model. If this raises, an earlier model is left whole.
@@ -93,28 +109,23 @@ class Gaussian(Discriminant):
         sample_weight : array-like of shape (n_samples,), optional
             Integer weights equal repeated rows.
         """
-        options = self._options()
-        names = None
-        if type(X) is not np.ndarray:
-            if is_dask(X):
-                return self._fit_blocks(options, X, y, sample_weight)
-            names = column_names(X)
-        classes, data = as_dataset(X, y, sample_weight)
-        if sample_weight is not None:
-            classes, data = without_absent_classes(classes, data)
+        plan = self._plan()
+        rows = labelled_rows(X, y, sample_weight)
         if self.covariance_estimator is None:
-            model = naming_classes(classes, options.fit, data)
+            model = rows.fit_gaussian(plan)
         else:
-            model = naming_classes(classes, options.solve, self._estimated_statistics(data), None)
-        return self._adopt(model, classes, names, result_dtype(data.X))
+            data = rows.whole("covariance_estimator", "use shrinkage")
+            solve = plan.options(rows.classes).solve
+            model = naming_classes(rows.classes, solve, self._estimated_statistics(data), None)
+        return self._adopt(Solved(model, rows.classes, rows.names, rows.dtype))
 
     def fit_statistics(self, statistics: ClassStatistics) -> Self:
         """Fit the model that ``fit`` would give on the rows behind `statistics`."""
         if not isinstance(statistics, ClassStatistics):
             raise TypeError(f"expected ClassStatistics, got {type(statistics).__name__}")
-        options = self._options()
+        plan = self._plan()
         self._refuse_without_rows("fit_statistics")
-        return self._fit_statistics(options, statistics, None)
+        return self._fit_statistics(plan.options(statistics.classes), statistics, None)
 
     @_needs_no_rows
     def partial_fit(
@@ -136,51 +147,42 @@ class Gaussian(Discriminant):
             Classes to list in ``classes_`` before they have rows, with probability zero.
         sample_weight : array-like of shape (n_samples,), optional
         """
-        stream = self._stream
-        if stream is None:
-            stream = self._start_stream()
-        if classes is not None and not np.array_equal(classes, stream.classes):
-            stream = stream._declare(classes)
+        state = self._state
+        statistics = state.statistics if type(state) is Stream else self._start_statistics()
+        if classes is not None and not np.array_equal(classes, statistics.classes):
+            statistics = statistics._declare(classes)
         try:
-            stream.update(X, y, sample_weight)
+            statistics.update(X, y, sample_weight)
         except ValueError:
-            if self.__sklearn_is_fitted__() and self.n_features_in_ > 0 and not is_dask(X):
-                self._check_names(X)
-                self._checked_rows(X, allow_empty=True)
+            if state is not None and state.n_features > 0:
+                check_columns(X, self._columns(state))
             raise
         # A run of batches that change nothing but the statistics needs no bookkeeping.
-        if stream is not self._stream or "_model" in vars(self) or not self._is_current(stream):
-            self._adopt_stream(stream)
+        if (
+            type(state) is not Stream
+            or state.is_read
+            or statistics is not state.statistics
+            or statistics.classes is not state.classes
+            or statistics.feature_names is not state.names
+            or state.n_features == 0  # Batches of no weight leave the width open.
+        ):
+            self._adopt(Stream(statistics))
         return self
 
-    def _is_current(self, stream: ClassStatistics) -> bool:
-        return (
-            self.n_features_in_ > 0  # Batches of no weight leave the width open.
-            and stream.classes is self.classes_
-            and stream.feature_names is self._names
-            and stream._dtype is self._dtype
-        )
-
-    def _start_stream(self) -> ClassStatistics:
-        per_class = self._options().per_class
-        return self._statistics() if self.__sklearn_is_fitted__() else ClassStatistics(per_class)
-
-    def _statistics(self) -> ClassStatistics:
-        if self._stream is not None:
-            return copy.copy(self._stream)
-        core = self._model.statistics()
-        return ClassStatistics._of(core, self.classes_, self._names, self._dtype)
-
-    def _adopt_stream(self, stream: ClassStatistics) -> Self:
-        self.__dict__.pop("_model", None)
-        self._stream = stream
-        return self._describe(
-            stream.classes, stream.n_features, stream.feature_names, stream._dtype
-        )
+    def _start_statistics(self) -> ClassStatistics:
+        plan = self._plan()
+        if self._state is None:
+            return ClassStatistics(plan.per_class)
+        solved = self._solved()
+        core = solved.model.statistics()
+        return ClassStatistics._of(core, solved.classes, solved.names, solved.dtype)
 
     def __copy__(self) -> Self:
         twin = type(self).__new__(type(self))
-        twin.__dict__.update(vars(self), _stream=copy.copy(self._stream))
+        twin.__dict__.update(vars(self))
+        if isinstance(twin._state, Stream):
+            stream = Stream(copy.copy(twin._state.statistics))
+            twin._adopt(stream)
         return twin
 
     def _refuse_without_rows(self, method: str) -> None:
@@ -191,26 +193,12 @@ class Gaussian(Discriminant):
                 "use a fixed shrinkage or, for LDA, 'oas'"
             )
 
-    def _solve_pending(self) -> Any:
-        if self._stream is None:
-            return super()._solve_pending()
+    def _solve_stream(self, statistics: ClassStatistics) -> Solved:
         self._refuse_without_rows("partial_fit")
-        return _solve(self._options(), self._stream, None)
+        return _solve(self._plan().options(statistics.classes), statistics, None)
 
-    def _fit_statistics(self, options: Any, statistics: ClassStatistics, revisit: Any) -> Self:
-        model = _solve(options, statistics, revisit)
-        return self._adopt(model, statistics.classes, statistics.feature_names, statistics._dtype)
-
-    def _fit_blocks(self, options: Any, X: Any, y: Any, sample_weight: Any) -> Self:
-        from ._dask import Blocks
-
-        if self.covariance_estimator is not None:
-            self._refuse_without_rows("a fit on Dask")
-        blocks = Blocks(X, y, sample_weight)
-        statistics = blocks.total(statistics_of, options.per_class)
-        return self._fit_statistics(
-            options, statistics, lambda request: blocks.measure(request, statistics.classes)
-        )
+    def _fit_statistics(self, options: Any, statistics: LabelledStatistics, revisit: Any) -> Self:
+        return self._adopt(_solve(options, statistics, revisit))
 
     def _estimated_statistics(self, data: Dataset) -> Any:
         """Statistics whose class covariances are those of ``covariance_estimator``."""
@@ -222,9 +210,9 @@ class Gaussian(Discriminant):
         covariances = []
         for k in range(data.n_classes):
             members = np.flatnonzero(data.codes == k)
-            rows = for_users(take_rows(data.X, members.repeat(repeats[members].astype(np.intp))))
+            rows = take_rows(data.X, members.repeat(repeats[members].astype(np.intp)))
             estimator = clone(self.covariance_estimator, safe=False)
-            estimator.fit(rows if isinstance(rows, np.ndarray) else rows.toarray())
+            estimator.fit(as_dense(rows))
             if not hasattr(estimator, "covariance_"):
                 raise ValueError(
                     f"{type(estimator).__name__} does not have a covariance_ attribute"
@@ -233,21 +221,22 @@ class Gaussian(Discriminant):
         stacked = np.concatenate(covariances, dtype=np.float64)
         return _core.Statistics.from_moments(plain.counts(), plain.means(), stacked)
 
-    def _file_content(self) -> Any:
+    def _to_store(self) -> Solved:
+        """For a stream that cannot be solved yet, its statistics stand in the model's place."""
+        state = self._state
         try:
-            return self._model
+            return self._solved()
         except ValueError:
-            if self._stream is None:
+            if not isinstance(state, Stream):
                 raise
-            return self._stream._core  # A stream that cannot be solved yet.
+        held = state.read()
+        return Solved(held._core, held.classes, held.feature_names, held._dtype)
 
-    def _restore(
-        self, content: Any, classes: Array, names: list[str] | None, attributes: dict[str, Any]
-    ) -> Self:
-        if not isinstance(content, _core.Statistics):
-            return super()._restore(content, classes, names, attributes)
-        stream = ClassStatistics._of(content, classes, names, stored_dtype(attributes))
-        return self._adopt_stream(stream)
+    def _restore(self, stored: Solved, attributes: dict[str, Any]) -> Self:
+        if not isinstance(stored.model, _core.Statistics):
+            return self._adopt(stored)
+        statistics = ClassStatistics._of(stored.model, stored.classes, stored.names, stored.dtype)
+        return self._adopt(Stream(statistics))
 
     @fitted
     def means_(self) -> Array:
@@ -255,5 +244,6 @@ class Gaussian(Discriminant):
         return self._typed(self._model.statistics().means())
 
 
-def _solve(options: Any, statistics: ClassStatistics, revisit: Any) -> Any:
-    return naming_classes(statistics.classes, options.solve, statistics._core, revisit)
+def _solve(options: Any, statistics: LabelledStatistics, revisit: Any) -> Solved:
+    model = naming_classes(statistics.classes, options.solve, statistics._core, revisit)
+    return Solved(model, statistics.classes, statistics.feature_names, statistics._dtype)

@@ -5,19 +5,21 @@ from numbers import Integral, Real
 from operator import attrgetter
 from typing import Any, ClassVar, Self
 
-import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils import check_random_state
-from sklearn.utils._param_validation import Interval, StrOptions
 
-from . import _core
-from ._base import Projector, as_priors, fitted
-from ._functions import KERNELS, call_kernel, core_kernel
-from ._input import Array, Rows, as_rows, column_names, for_users, is_dask, result_dtype, take_rows
-from ._labels import Dataset, as_dataset
-from ._landmarks import LandmarkFit, blocks_of
-from ._methods import PREDICT
-from ._progress import progress_bar
+from .. import _core
+from .._data.arrays import Array, for_users
+from .._data.rows import LabelledRows, Progress
+from .._data.sources import labelled_rows
+from .base import fitted
+from .kernel_functions import KERNELS, call_kernel, core_kernel
+from .landmarks import LandmarkPlan
+from .priors import as_priors
+from .progress import progress_bar
+from .projector import Projector
+from .sklearn_private import Interval, StrOptions, validate_parameters
+from .state import Solved
 
 _NOT_NEGATIVE = Interval(Real, 0, None, closed="left")
 _COUNT = Interval(Integral, 1, 2**31, closed="left")
@@ -116,7 +118,7 @@ explained_variance_ratio_, centroids_
             return 0
         return int(check_random_state(self.random_state).randint(2**31))
 
-    def _options(self, n_features: int, seed: int) -> Any:
+    def _options(self, classes: Array, n_features: int, seed: int) -> Any:
         gamma: Any = self.gamma
         if isinstance(gamma, str):
             gamma = 1 / n_features if gamma == "auto" else None
@@ -162,53 +164,36 @@ explained_variance_ratio_, centroids_
         return self.transform(X) if scores is None else self._typed(scores)
 
     def _fit(self, X: Any, y: Any, with_scores: bool) -> Array | None:
-        self._once_per_setting(self._validate_params)
-        names, scores = column_names(X), None
-        if is_dask(X):
-            from ._dask_landmarks import fit_landmarks
-
-            model, classes, support, dtype = fit_landmarks(self, X, y)
-        else:
-            classes, data = as_dataset(X, y)
-            with progress_bar(self.verbose, "kernel fit") as progress:
-                model, support, scores = self._fit_rows(data, with_scores, progress)
-            dtype = result_dtype(data.X)
-        self._adopt(model, classes, names, dtype)
-        self._custom = None
-        if callable(self.kernel):
-            self._custom = self.kernel, for_users(support).copy()
-            self.n_features_in_ = support.shape[1]
+        self._once_per_setting(lambda: validate_parameters(self))
+        rows, seed, scores = labelled_rows(X, y), self._seed(), None
+        with progress_bar(self.verbose, "kernel fit") as progress:
+            if self.n_landmarks is None or self.kernel == "precomputed":
+                model, support, scores = self._fit_whole(rows, seed, with_scores, progress)
+            else:
+                model, support = rows.fit_landmarks(LandmarkPlan(self, seed), progress)
+        custom = (self.kernel, for_users(support).copy()) if callable(self.kernel) else None
+        self._adopt(Solved(model, rows.classes, rows.names, rows.dtype, custom))
         return scores
 
-    def _fit_rows(self, data: Dataset, with_scores: bool, progress: Any) -> tuple[Any, Any, Any]:
+    def _fit_whole(
+        self, rows: LabelledRows, seed: int, with_scores: bool, progress: Progress
+    ) -> tuple[Any, Any, Any]:
         """Returns the core model, the rows that a callable kernel will need, and any scores."""
-        support, (n_rows, n_features), seed = data.X, data.X.shape, self._seed()
+        data = rows.whole("an exact or precomputed kernel", "set n_landmarks and a kernel function")
+        support = data.X
+        options = self._options(rows.classes, support.shape[1], seed)
         if callable(self.kernel):
-            _core.check_finite(data.X)  # Later, the error would name a place in the Gram matrix.
-        if callable(self.kernel) and self.n_landmarks is not None:
-            support = take_rows(data.X, _core.landmark_rows(n_rows, self.n_landmarks, seed))
-            return LandmarkFit(self, support, seed).fit(data, progress), support, None
-        if callable(self.kernel):
-            _core.require_memory(12.0 * n_rows**2, "An exact fit", "Set n_landmarks.")
-            data = data._replace(X=call_kernel(self.kernel, data.X, data.X))
-        options = self._options(n_features, seed)
+            _core.check_finite(support)  # Later, the error would name a place in the Gram matrix.
+            _core.require_memory(12.0 * support.shape[0] ** 2, "An exact fit", "Set n_landmarks.")
+            data = data._replace(X=call_kernel(self.kernel, support, support))
         if with_scores and self.n_landmarks is None:
             model, scores = options.fit_transform(data, progress)
             return model, support, scores
         return options.fit_path(data, [self.alpha], progress)[0], support, None
 
-    def _apply_to_rows(self, method: int, rows: Rows) -> Array:
-        if self._custom is None:
-            return super()._apply_to_rows(method, rows)
-        _core.check_finite(rows)
-        kernel, support = self._custom[0], as_rows(self._custom[1])
-        blocks = (take_rows(rows, block) for block in blocks_of(rows.shape[0], support.shape[0]))
-        parts = [self._model.apply(method, call_kernel(kernel, X, support)) for X in blocks]
-        return np.concatenate(parts, dtype=None if method == PREDICT else result_dtype(rows))
-
-    def _file_attributes(self) -> dict[str, Any]:
-        attributes = super()._file_attributes()
-        if self._custom is not None:
+    def _file_attributes(self, stored: Solved) -> dict[str, Any]:
+        attributes = super()._file_attributes(stored)
+        if stored.custom is not None:
             attributes["parameters"]["kernel"] = "precomputed"
         return attributes
 

@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from . import _core
-from ._input import Array
+from .. import _core
+from .._data.arrays import Array
 
 # Parameters may be instances of these modules' classes. A file can name nothing else, so loading
 # one runs no code of its choosing.
@@ -54,6 +54,10 @@ def unpack(file: Any) -> tuple[Any, Array, list[str] | None, dict[str, Any]]:
         labels = file.labels or range(content.n_classes)
         classes = _typed_labels(labels, attributes.get("label_dtype"))
         return content, classes, file.feature_names or None, attributes
+
+
+def stored_dtype(attributes: dict[str, Any]) -> Any:
+    return np.float32 if attributes.get("dtype") == "float32" else np.float64
 
 
 def _typed_labels(labels: Sequence[Any], name: str | None) -> Array:

@@ -1,36 +1,27 @@
-"""Mergeable class statistics, and the scatter matrices."""
+"""Class statistics that go by label, so that batches with different classes can be added."""
 
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from . import _core, _files
-from ._input import Array, as_rows, check_names, column_names, is_dask, result_dtype, stored_dtype
-from ._labels import Dataset, as_dataset, encode, positions, union, without_absent_classes
+from .. import _core
+from .arrays import Array, as_rows
+from .columns import check_names
+from .dataset import Dataset, as_dataset, without_absent_classes
+from .labels import encode, positions, union
+from .transport import from_bytes, to_bytes
 
 # Up to this many labels, a dictionary finds their classes sooner than the core's hashing.
 _FEW_LABELS = 32
 
 
-class ClassStatistics:
-    """Counts, means and scatter of each class: all that LDA, QDA and RDA need of the rows.
+class LabelledStatistics:
+    """The core's class statistics, with the labels, names and dtype of the rows behind them."""
 
-    ``a + b`` gives the statistics of the rows of both. ``estimator.fit_statistics(statistics)``
-    fits a model. A call that raises leaves the statistics as they were.
-
-    Parameters
-    ----------
-    per_class : bool, default=True
-        With False only the pooled scatter is kept, which is enough for LDA.
-
-    Attributes
-    ----------
-    classes : ndarray of shape (n_classes,)
-    feature_names : list of str or None
-    """
-
-    __module__ = "dafast"
+    classes: Array
+    _core: Any
+    _positions: dict[Any, Array] | None
 
     def __init__(self, per_class: bool = True) -> None:
         self._hold(_core.Statistics(bool(per_class)), np.empty(0, np.int64))
@@ -46,9 +37,8 @@ class ClassStatistics:
         return statistics
 
     def _hold(self, core: Any, classes: Array) -> None:
-        self._core = core
-        self.classes = classes
-        self._positions: dict[Any, Array] | None = None
+        # In one step, so that another thread never finds a core with the wrong labels.
+        vars(self).update(_core=core, classes=classes, _positions=None)
 
     @property
     def per_class(self) -> bool:
@@ -79,18 +69,8 @@ class ClassStatistics:
         """The between-class scatter Sb, of shape (n_features, n_features)."""
         return self._core.between()
 
-    def update(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
-        """Add a batch of rows, which may bring new classes. Returns these statistics."""
-        names = None
-        if type(X) is not np.ndarray:
-            if is_dask(X):
-                from . import _dask
-
-                total = _dask.Blocks(X, y, sample_weight).total(statistics_of, self.per_class)
-                vars(self).update(vars(self + total))
-                return self
-            names = column_names(X)
-            check_names(names, self.feature_names)
+    def _add_rows(self, X: Any, y: Any, sample_weight: Any, names: list[str] | None) -> None:
+        """Add a batch that is in memory."""
         rows = as_rows(X, allow_empty=True)
         codes = self._known_codes(y) if sample_weight is None else None
         if codes is not None:
@@ -101,7 +81,6 @@ class ClassStatistics:
             self.feature_names = names
         if self._dtype is np.float32 and rows.dtype != np.float32:
             self._dtype = np.float64
-        return self
 
     def _known_codes(self, y: Any) -> Array | None:
         if type(y) is np.ndarray and y.ndim == 1 and len(y) <= _FEW_LABELS:
@@ -154,8 +133,8 @@ class ClassStatistics:
         both = union(self.classes, encode(classes)[0])
         return self._of(self._spread_over(both), both, self.feature_names, self._dtype)
 
-    def __add__(self, other: "ClassStatistics") -> Self:
-        if not isinstance(other, ClassStatistics):
+    def __add__(self, other: "LabelledStatistics") -> Self:
+        if not isinstance(other, LabelledStatistics):
             return NotImplemented
         check_names(other.feature_names, self.feature_names)
         both = union(self.classes, other.classes)
@@ -168,67 +147,14 @@ class ClassStatistics:
         return self.__copy__() if isinstance(other, int) and other == 0 else NotImplemented
 
     def __copy__(self) -> Self:
-        return self._of(self._core.copy(), self.classes, self.feature_names, self._dtype)
+        twin = type(self).__new__(type(self))
+        vars(twin).update(vars(self))
+        twin._core = twin._core.copy()
+        return twin
 
-    def __getstate__(self) -> bytes:
-        attributes = {"dtype": np.dtype(self._dtype).name}
-        return _files.pack(self._core, self.classes, self.feature_names, attributes).to_bytes()
+    def __getstate__(self) -> Any:
+        """For the way between workers."""
+        return vars(self) | {"_core": to_bytes(self._core), "_positions": None}
 
-    def __setstate__(self, state: bytes) -> None:
-        core, classes, names, attributes = _files.unpack(_core.ModelFile.from_bytes(state))
-        vars(self).update(vars(self._of(core, classes, names, stored_dtype(attributes))))
-
-    def __repr__(self) -> str:
-        return (
-            f"<ClassStatistics of {self.counts.sum():g} rows, {self.n_features} features and "
-            f"{len(self.classes)} classes, per_class={self.per_class}>"
-        )
-
-
-def statistics_of(X: Any, y: Any, weights: Any, per_class: bool) -> ClassStatistics:
-    return ClassStatistics(per_class).update(X, y, weights)
-
-
-class ScatterMatrices(NamedTuple):
-    """``within + between`` is the scatter of all rows about their mean."""
-
-    within: Array
-    between: Array
-    means: Array
-    counts: Array
-    classes: Array
-
-
-def scatter_matrices(
-    X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None
-) -> ScatterMatrices:
-    """The within-class and between-class sums of squares and products.
-
-    Parameters
-    ----------
-    X : array-like or sparse matrix of shape (n, d)
-    y : array-like of shape (n,)
-    sample_weight : array-like of shape (n,), optional
-        Integer weights equal repeated rows.
-
-    Returns
-    -------
-    ScatterMatrices
-        ``within`` and ``between`` of shape (d, d), ``means`` of shape (n_classes, d), and
-        ``counts`` and ``classes`` of shape (n_classes,).
-    """
-    if is_dask(X):
-        statistics = ClassStatistics(per_class=False).update(X, y, sample_weight)
-        core, classes, dtype = statistics._core, statistics.classes, statistics._dtype
-    else:
-        classes, data = as_dataset(X, y, sample_weight)
-        if sample_weight is not None:
-            classes, data = without_absent_classes(classes, data)
-        core, dtype = _core.Statistics(False), result_dtype(data.X)
-        core.update(data)
-    within, between, means = (
-        part.astype(dtype, copy=False) for part in (core.within(), core.between(), core.means())
-    )
-    if not (np.isfinite(within.trace()) and np.isfinite(between.trace())):
-        raise ValueError(f"the scatter of X overflows {np.dtype(dtype)}; rescale X")
-    return ScatterMatrices(within, between, means, core.counts(), classes)
+    def __setstate__(self, state: Any) -> None:
+        vars(self).update(state, _core=from_bytes(state["_core"]))

@@ -1,0 +1,18 @@
+"""Sample weights, as users hold them, to what the core reads."""
+
+from typing import Any
+
+import numpy as np
+
+from .arrays import Array
+
+
+def as_weights(sample_weight: Any, n_rows: int) -> Array | None:
+    if sample_weight is None:
+        return None
+    weights = np.asarray(sample_weight, dtype=np.float64)
+    if weights.ndim == 0:
+        return np.full(n_rows, weights)
+    if weights.shape != (n_rows,):
+        raise ValueError(f"sample_weight has shape {weights.shape} but X has {n_rows} rows")
+    return np.require(weights, requirements=["C", "A"])

@@ -1,0 +1,222 @@
+"""What every estimator shares: prediction, and going to and from a file."""
+
+import inspect
+import os
+from collections.abc import Callable
+from functools import partial
+from typing import Any, ClassVar, Generic, Self, TypeVar
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import (
+    BaseEstimator,
+    ClassifierMixin,
+)
+from sklearn.exceptions import NotFittedError
+
+from .. import _core
+from .._data.arrays import Array
+from .._data.columns import Columns
+from .._data.sources import score_rows
+from .._predictor import files
+from .._predictor.methods import (
+    DECISION_FUNCTION,
+    PREDICT,
+    PREDICT_LOG_PROBA,
+    PREDICT_PROBA,
+)
+from .sklearn_private import output_setting
+from .state import Solved, Stream
+
+T = TypeVar("T")
+
+_CHECKED_SETTINGS: dict[tuple[Any, ...], Any] = {}
+_MOST_SETTINGS = 4096
+
+
+class fitted(Generic[T]):
+    """A read-only attribute that is computed from the core model when first read."""
+
+    def __init__(self, compute: Callable[[Any], T]) -> None:
+        self._compute = compute
+        self.__doc__ = compute.__doc__
+
+    def __get__(self, estimator: Any, owner: type) -> T:
+        if estimator is None:
+            return self  # type: ignore[return-value]
+        cache = estimator._solved().cache
+        name = self._compute.__name__
+        if name not in cache:
+            value = cache[name] = self._compute(estimator)
+            for part in value if isinstance(value, list) else [value]:
+                if isinstance(part, np.ndarray):
+                    part.flags.writeable = False  # A change would not reach the core model.
+        return cache[name]
+
+    def __set__(self, estimator: Any, value: T) -> None:
+        raise AttributeError(f"{self._compute.__name__} is computed by fit and cannot be set")
+
+
+class Discriminant(ClassifierMixin, BaseEstimator):
+    """A classifier over a core model."""
+
+    classes_: Array
+    n_features_in_: int
+    _state: Solved | Stream | None = None
+    #: Returns the values of all the parameters, sooner than ``get_params``.
+    _parameter_values: ClassVar[Any]
+
+    def _once_per_setting(self, check: Callable[[], T]) -> T:
+        """Checking the parameters takes longer than fitting iris, so remember the outcome."""
+        values = type(self)._parameter_values(self)
+        key = (type(self), values, *map(type, values))
+        try:
+            return _CHECKED_SETTINGS[key]
+        except (KeyError, TypeError):
+            outcome = check()
+        if all(value is None or isinstance(value, str | int | float) for value in values):
+            if len(_CHECKED_SETTINGS) >= _MOST_SETTINGS:
+                _CHECKED_SETTINGS.clear()
+            _CHECKED_SETTINGS[key] = outcome
+        return outcome
+
+    def _solved(self) -> Solved:
+        """The model as it is now. Read it once in a call: `partial_fit` may replace it."""
+        state = self._state
+        if state is None:
+            raise NotFittedError(
+                f"This {type(self).__name__} instance is not fitted yet. Call 'fit' first."
+            )
+        if isinstance(state, Solved):
+            return state
+        if state.solved is None:
+            state.solved = self._solve_stream(state.read())
+        return state.solved
+
+    def _solve_stream(self, statistics: Any) -> Solved:
+        raise NotImplementedError
+
+    @property
+    def _model(self) -> Any:
+        return self._solved().model
+
+    def _adopt(self, state: Solved | Stream) -> Self:
+        """Become the estimator of a model or a stream. Nothing here can fail halfway."""
+        self._state = state
+        self.classes_ = state.classes
+        self.n_features_in_ = state.n_features
+        if state.names is not None:
+            self.feature_names_in_ = np.array(state.names, dtype=object)
+        else:
+            self.__dict__.pop("feature_names_in_", None)
+        return self
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return self._state is not None
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        if tags.transformer_tags:
+            tags.transformer_tags.preserves_dtype = ["float64", "float32"]
+        return tags
+
+    def _typed(self, values: Array) -> Array:
+        return values.astype(self._solved().dtype, copy=False)
+
+    @fitted
+    def priors_(self) -> Array:
+        """Class priors, of shape (n_classes,)."""
+        return self._typed(self._model.priors())
+
+    def predict(self, X: ArrayLike) -> Array:
+        """The most probable class of each row, of shape (n_samples,)."""
+        return self._apply(PREDICT, X)
+
+    def predict_proba(self, X: ArrayLike) -> Array:
+        """Posterior probabilities, of shape (n_samples, n_classes)."""
+        return self._apply(PREDICT_PROBA, X)
+
+    def predict_log_proba(self, X: ArrayLike) -> Array:
+        """Their logarithms, accurate where the probabilities underflow."""
+        return self._apply(PREDICT_LOG_PROBA, X)
+
+    def decision_function(self, X: ArrayLike) -> Array:
+        """Log posteriors up to a constant for each row, of shape (n_samples, n_classes).
+
+        With two classes, the log odds of ``classes_[1]``, of shape (n_samples,).
+        """
+        return self._apply(DECISION_FUNCTION, X)
+
+    def _apply(self, method: int, X: Any) -> Any:
+        solved = self._state
+        if type(solved) is not Solved:
+            solved = self._solved()
+        if type(X) is np.ndarray and solved.names is None and solved.custom is None:
+            # The core takes a plain array as it is, and declines one that needs converting.
+            result = solved.model.apply(method, X)
+            if result is not None:
+                return solved.labels_of(result) if method == PREDICT else result
+        score = partial(solved.score, method)
+        dtype = solved.classes.dtype if method == PREDICT else None
+        return score_rows(X, score, self._columns(solved), solved.row_shape(method), dtype)
+
+    def _columns(self, state: Solved | Stream) -> Columns:
+        return Columns(type(self).__name__, state.n_features, state.names)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the model to a file that ``dafast.load`` and C++ can open. Saving is atomic."""
+        for name, value in self.get_params(deep=False).items():
+            if not files.is_storable(value):
+                raise ValueError(
+                    f"a model file holds no code, so it cannot hold {name}={value!r}; use pickle"
+                )
+        self._to_file(self._to_store()).save(os.fsencode(path))
+
+    def _to_store(self) -> Solved:
+        return self._solved()
+
+    def _file_attributes(self, stored: Solved) -> dict[str, Any]:
+        parameters = self.get_params(deep=False).items()
+        known = next(base for base in type(self).__mro__ if base.__module__ == "dafast")
+        return {
+            "estimator": known.__name__,
+            "parameters": {name: value for name, value in parameters if files.is_storable(value)},
+            "dtype": np.dtype(stored.dtype).name,
+            "output": output_setting(self),
+        }
+
+    def _to_file(self, stored: Solved) -> Any:
+        return files.pack(stored.model, stored.classes, stored.names, self._file_attributes(stored))
+
+    def _restore(self, stored: Solved, attributes: dict[str, Any]) -> Self:
+        return self._adopt(stored)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """The bytes of a model file, and whatever else the object holds."""
+        rest = vars(self).copy()
+        if rest.pop("_state", None) is None:
+            return {"rest": rest}
+        stored = self._to_store()
+        for name in ("classes_", "n_features_in_", "feature_names_in_"):
+            rest.pop(name, None)  # The file has them, as they were for the model in it.
+        if stored.custom is not None:
+            rest["_custom"] = stored.custom
+        return {"file": self._to_file(stored).to_bytes(), "rest": rest}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        rest = dict(state["rest"])
+        custom = rest.pop("_custom", None)
+        # Defaults first, for parameters that are newer than the pickle.
+        self.__dict__.update(_defaults(type(self)) | rest)
+        if "file" in state:
+            file = _core.ModelFile.from_bytes(state["file"])
+            content, classes, names, attributes = files.unpack(file)
+            dtype = files.stored_dtype(attributes)
+            self._restore(Solved(content, classes, names, dtype, custom), attributes)
+            self.__dict__.update(rest)
+
+
+def _defaults(estimator: type) -> dict[str, Any]:
+    parameters = inspect.signature(estimator).parameters.values()
+    return {p.name: p.default for p in parameters if p.default is not p.empty}

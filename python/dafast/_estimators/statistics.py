@@ -1,0 +1,92 @@
+"""`ClassStatistics` and the scatter matrices. Neither needs scikit-learn."""
+
+from typing import NamedTuple, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .. import _core
+from .._data.arrays import Array
+from .._data.sources import add_rows, labelled_rows
+from .._data.statistics import LabelledStatistics
+from .._predictor import files
+
+
+class ClassStatistics(LabelledStatistics):
+    """Counts, means and scatter of each class: all that LDA, QDA and RDA need of the rows.
+
+    ``a + b`` gives the statistics of the rows of both. ``estimator.fit_statistics(statistics)``
+    fits a model. A call that raises leaves the statistics as they were.
+
+    Parameters
+    ----------
+    per_class : bool, default=True
+        With False only the pooled scatter is kept, which is enough for LDA.
+
+    Attributes
+    ----------
+    classes : ndarray of shape (n_classes,)
+    feature_names : list of str or None
+    """
+
+    __module__ = "dafast"
+
+    def update(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+        """Add a batch of rows, which may bring new classes. Returns these statistics."""
+        if type(X) is np.ndarray:
+            self._add_rows(X, y, sample_weight, None)
+        else:
+            add_rows(self, X, y, sample_weight)
+        return self
+
+    def __getstate__(self) -> bytes:
+        attributes = {"dtype": np.dtype(self._dtype).name}
+        return files.pack(self._core, self.classes, self.feature_names, attributes).to_bytes()
+
+    def __setstate__(self, state: bytes) -> None:
+        core, classes, names, attributes = files.unpack(_core.ModelFile.from_bytes(state))
+        vars(self).update(vars(self._of(core, classes, names, files.stored_dtype(attributes))))
+
+    def __repr__(self) -> str:
+        return (
+            f"<ClassStatistics of {self.counts.sum():g} rows, {self.n_features} features and "
+            f"{len(self.classes)} classes, per_class={self.per_class}>"
+        )
+
+
+class ScatterMatrices(NamedTuple):
+    """``within + between`` is the scatter of all rows about their mean."""
+
+    within: Array
+    between: Array
+    means: Array
+    counts: Array
+    classes: Array
+
+
+def scatter_matrices(
+    X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None
+) -> ScatterMatrices:
+    """The within-class and between-class sums of squares and products.
+
+    Parameters
+    ----------
+    X : array-like or sparse matrix of shape (n, d)
+    y : array-like of shape (n,)
+    sample_weight : array-like of shape (n,), optional
+        Integer weights equal repeated rows.
+
+    Returns
+    -------
+    ScatterMatrices
+        ``within`` and ``between`` of shape (d, d), ``means`` of shape (n_classes, d), and
+        ``counts`` and ``classes`` of shape (n_classes,).
+    """
+    statistics = labelled_rows(X, y, sample_weight).statistics(per_class=False)
+    core, classes, dtype = statistics._core, statistics.classes, statistics._dtype
+    within, between, means = (
+        part.astype(dtype, copy=False) for part in (core.within(), core.between(), core.means())
+    )
+    if not (np.isfinite(within.trace()) and np.isfinite(between.trace())):
+        raise ValueError(f"the scatter of X overflows {np.dtype(dtype)}; rescale X")
+    return ScatterMatrices(within, between, means, core.counts(), classes)

@@ -1,0 +1,1 @@
+"""A model without scikit-learn. Imports neither it nor SciPy."""

@@ -1,0 +1,1 @@
+"""Reports on core models and on predictions. Nothing here knows an estimator."""
