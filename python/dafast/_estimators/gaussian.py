@@ -16,7 +16,7 @@ from .._data.labels import naming_classes
 from .._data.sources import check_columns, labelled_rows
 from .._data.statistics import LabelledStatistics
 from .base import Discriminant, fitted
-from .priors import as_priors
+from .priors import PRIORS_CONSTRAINT, Priors, PriorsLike
 from .sklearn_private import Interval, StrOptions, validate_parameters
 from .state import Solved, Stream
 from .statistics import ClassStatistics
@@ -27,7 +27,7 @@ TARGETS = ("identity", "diagonal")
 
 SHARE = Interval(Real, 0, 1, closed="both")
 COMMON_CONSTRAINTS: dict[str, list[Any]] = {
-    "priors": ["array-like", None],
+    "priors": PRIORS_CONSTRAINT,
     "unbiased": ["boolean"],
     "shrinkage_target": [StrOptions(set(TARGETS))],
 }
@@ -53,11 +53,21 @@ class Plan:
     """Checked parameters, which give the core's options once the classes are known."""
 
     def __init__(self, make_options: Callable[..., Any], priors: Any) -> None:
-        self._options = make_options(priors=as_priors(priors))
-        self.per_class: bool = self._options.per_class
+        self._make_options = make_options
+        self._priors = Priors(priors)
+        self._fixed_options = None
+        if self._priors.depend_on_classes:
+            # What the statistics need depends on whether there are priors, not on their values.
+            self.per_class: bool = make_options(priors=[1.0]).per_class
+        else:
+            self._fixed_options = make_options(priors=self._priors.of(np.empty(0)))
+            self.per_class = self._fixed_options.per_class
 
-    def options(self, classes: Array) -> Any:
-        return self._options
+    def options(self, classes: Array, *, subset: bool = False) -> Any:
+        """With `subset`, the priors may name more classes than these."""
+        if self._fixed_options is not None:
+            return self._fixed_options
+        return self._make_options(priors=self._priors.of(classes, subset=subset))
 
 
 class _RowsNeededError(ValueError, AttributeError):
@@ -79,7 +89,7 @@ class _needs_no_rows:
 class Gaussian(Discriminant):
     """A classifier that depends on the rows only through their class statistics."""
 
-    priors: ArrayLike | None
+    priors: PriorsLike
     shrinkage: float | str | None
     covariance_estimator: Any = None
 
@@ -195,7 +205,7 @@ class Gaussian(Discriminant):
 
     def _solve_stream(self, statistics: ClassStatistics) -> Solved:
         self._refuse_without_rows("partial_fit")
-        return _solve(self._plan().options(statistics.classes), statistics, None)
+        return _solve(self._plan().options(statistics.classes, subset=True), statistics, None)
 
     def _fit_statistics(self, options: Any, statistics: LabelledStatistics, revisit: Any) -> Self:
         return self._adopt(_solve(options, statistics, revisit))

@@ -15,7 +15,7 @@ from .._data.sources import labelled_rows
 from .base import fitted
 from .kernel_functions import KERNELS, call_kernel, core_kernel
 from .landmarks import LandmarkPlan
-from .priors import as_priors
+from .priors import PRIORS_CONSTRAINT, Priors, PriorsLike
 from .progress import progress_bar
 from .projector import Projector
 from .sklearn_private import Interval, StrOptions, validate_parameters
@@ -44,8 +44,8 @@ class KernelDiscriminantAnalysis(Projector):
     coef0 : float, default=1.0
     alpha : float, default=0.3
         The within-class scatter in feature space is ``Sw + alpha I``.
-    priors : array-like of shape (n_classes,), default=None
-        By default the class proportions.
+    priors : array-like of shape (n_classes,), dict, Series or "equal", default=None
+        A dict or Series goes by label. By default the class proportions.
     n_landmarks : int, default=None
         Use the Nystroem approximation on this many random rows, whose memory does not grow with
         the data. By default the fit is exact, and takes 4 n^2 bytes.
@@ -76,7 +76,7 @@ explained_variance_ratio_, centroids_
         "degree": [_NOT_NEGATIVE],
         "coef0": [Interval(Real, None, None, closed="neither")],
         "alpha": [_NOT_NEGATIVE],
-        "priors": ["array-like", None],
+        "priors": PRIORS_CONSTRAINT,
         "n_landmarks": [_COUNT, None],
         "random_state": ["random_state"],
         "verbose": ["verbose"],
@@ -92,7 +92,7 @@ explained_variance_ratio_, centroids_
         degree: float = 3,
         coef0: float = 1.0,
         alpha: float = 0.3,
-        priors: ArrayLike | None = None,
+        priors: PriorsLike = None,
         n_landmarks: int | None = None,
         random_state: Any = None,
         verbose: bool = False,
@@ -126,7 +126,7 @@ explained_variance_ratio_, centroids_
         return _core.KernelOptions(
             kernel=core_kernel(name, gamma, self.degree, self.coef0),
             alpha=self.alpha,
-            priors=as_priors(self.priors),
+            priors=Priors(self.priors).of(classes),
             n_components=self.n_components or 0,
             n_landmarks=self.n_landmarks or 0,
             seed=seed,

@@ -14,6 +14,7 @@ from .._data.arrays import Array, as_rows
 from .._reports.summary import LinearSummary, summarize_linear
 from .base import fitted
 from .gaussian import COMMON_CONSTRAINTS, SHARE, Gaussian, common_parameters, core_shrinkage
+from .priors import PriorsLike
 from .projector import Projector
 from .sklearn_private import HasMethods, Interval, StrOptions
 
@@ -33,8 +34,8 @@ class LinearDiscriminantAnalysis(Projector, Gaussian):
         A float shrinks towards `shrinkage_target`. "auto" is Ledoit-Wolf for each class, as in
         scikit-learn. "ledoit_wolf" and "oas" estimate one amount from the pooled residuals. All
         three work on standardized columns, so they shrink towards the diagonal.
-    priors : array-like of shape (n_classes,), default=None
-        By default the class proportions.
+    priors : array-like of shape (n_classes,), dict, Series or "equal", default=None
+        A dict or Series goes by label. By default the class proportions.
     n_components : int, default=None
         The most axes that ``transform`` returns. It does not affect prediction.
     store_covariance : bool, default=False
@@ -81,7 +82,7 @@ scalings_, explained_variance_ratio_, covariance_
         self,
         solver: str = "svd",
         shrinkage: float | str | None = None,
-        priors: ArrayLike | None = None,
+        priors: PriorsLike = None,
         n_components: int | None = None,
         store_covariance: bool = False,
         tol: float = 1e-4,

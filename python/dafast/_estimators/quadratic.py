@@ -7,13 +7,13 @@ from operator import attrgetter
 from typing import Any, ClassVar
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from .. import _core
 from .._data.arrays import Array
 from .._reports.summary import QuadraticSummary, summarize_quadratic
 from .base import fitted
 from .gaussian import COMMON_CONSTRAINTS, SHARE, Gaussian, common_parameters, core_shrinkage
+from .priors import PriorsLike
 from .sklearn_private import HasMethods, Interval, StrOptions
 
 
@@ -68,8 +68,8 @@ class QuadraticDiscriminantAnalysis(_Quadratic):
         Both give the same model.
     shrinkage : float in [0, 1], "auto" or None, default=None
         A float shrinks towards `shrinkage_target`. "auto" is Ledoit-Wolf on standardized columns.
-    priors : array-like of shape (n_classes,), default=None
-        By default the class proportions.
+    priors : array-like of shape (n_classes,), dict, Series or "equal", default=None
+        A dict or Series goes by label. By default the class proportions.
     reg_param : float in [0, 1], default=0.0
         After any shrinkage, a covariance C becomes ``(1 - reg_param) C + reg_param I``.
     store_covariance : bool, default=False
@@ -108,7 +108,7 @@ class QuadraticDiscriminantAnalysis(_Quadratic):
         *,
         solver: str = "svd",
         shrinkage: float | str | None = None,
-        priors: ArrayLike | None = None,
+        priors: PriorsLike = None,
         reg_param: float = 0.0,
         store_covariance: bool = False,
         tol: float = 1e-4,
@@ -152,8 +152,8 @@ class RegularizedDiscriminantAnalysis(_Quadratic):
         0 is QDA and 1 is LDA. klaR calls it lambda.
     shrinkage : float in [0, 1], default=0.0
         klaR calls it gamma.
-    priors : array-like of shape (n_classes,), default=None
-        By default the class proportions.
+    priors : array-like of shape (n_classes,), dict, Series or "equal", default=None
+        A dict or Series goes by label. By default the class proportions.
     unbiased : bool, default=False
         Divide by n_k - 1 and n - K, as klaR does, instead of n_k and n.
     shrinkage_target : {"identity", "diagonal"}, default="identity"
@@ -183,7 +183,7 @@ class RegularizedDiscriminantAnalysis(_Quadratic):
         pooling: float = 0.5,
         shrinkage: float = 0.0,
         *,
-        priors: ArrayLike | None = None,
+        priors: PriorsLike = None,
         unbiased: bool = False,
         shrinkage_target: str = "identity",
     ) -> None:

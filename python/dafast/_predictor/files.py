@@ -99,6 +99,8 @@ def _to_json(value: Any) -> Any:
         return {"tuple": _to_json(list(value))}
     if isinstance(value, dict) and all(isinstance(key, str) for key in value):
         return {"dict": {key: _to_json(item) for key, item in value.items()}}
+    if hasattr(value, "items"):  # A mapping or a pandas Series, as for priors by label.
+        return {"pairs": [_to_json(list(pair)) for pair in value.items()]}
     if isinstance(value, np.random.RandomState):
         return {"random_state": _to_json(value.get_state())}
     if hasattr(value, "__array__") and (array := np.asarray(value)).dtype.kind in "biuf":
@@ -121,6 +123,8 @@ def _from_json(value: Any) -> Any:
         return tuple(_from_json(value["tuple"]))
     if "dict" in value:
         return {key: _from_json(item) for key, item in value["dict"].items()}
+    if "pairs" in value:
+        return dict(_from_json(value["pairs"]))
     if "random_state" in value:
         random = np.random.RandomState()
         random.set_state(_from_json(value["random_state"]))

@@ -74,6 +74,7 @@ def cross_val_predict(
             )
         folds = trainings(classes, data, splits, options.per_class)
     for test, training in zip(tests, folds, strict=True):
+        options = plan.options(training.statistics.classes, subset=True)
         result.set(estimator._fit_statistics(options, training.statistics, training.revisit), test)
     return result.values
 

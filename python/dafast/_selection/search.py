@@ -15,6 +15,7 @@ from .._data.dataset import Dataset, as_dataset, without_absent_classes
 from .._estimators.base import Discriminant
 from .._estimators.kernel import GDA
 from .._estimators.linear import LDA
+from .._estimators.priors import Priors, PriorsLike
 from .._estimators.progress import progress_bar
 from .._estimators.projector import Projector
 from .._estimators.quadratic import RDA
@@ -34,6 +35,7 @@ _GAMMA_FACTORS = (0.25, 0.5, 1, 2, 4)
 class _Search(Discriminant):
     """A grid search that then behaves as its best estimator, refitted on all rows."""
 
+    priors: PriorsLike
     cv: Any
     scoring: Any
     verbose: bool
@@ -59,16 +61,15 @@ class _Search(Discriminant):
         self, estimators: list[Any], classes: Array, data: Dataset, splits: list[Split]
     ) -> Iterator[tuple[Fit, Rows]]:
         """For each split, a function that fits on its training rows, and its test rows."""
-        options = [estimator._plan().options(classes) for estimator in estimators]
-        folds = trainings(classes, data, splits, any(each.per_class for each in options))
+        plans = [estimator._plan() for estimator in estimators]
+        folds = trainings(classes, data, splits, any(plan.per_class for plan in plans))
         for split, training in zip(splits, folds, strict=True):
 
             def fit(group: list[int], training: Any = training) -> list[Any]:
                 held = training.statistics
+                chosen = [plans[i].options(held.classes, subset=True) for i in group]
                 if len(group) == 1:
-                    (i,) = group
-                    return [estimators[i]._fit_statistics(options[i], held, training.revisit)]
-                chosen = [options[i] for i in group]
+                    return [estimators[group[0]]._fit_statistics(chosen[0], held, training.revisit)]
                 models = _core.solve_linear_path(held._core, chosen, training.revisit)
                 return [
                     estimators[i]._adopt(Solved(model, held.classes, None, held._dtype))
@@ -94,6 +95,7 @@ class _Search(Discriminant):
         estimators = [self._estimator(candidate) for candidate in candidates]
         for estimator in estimators:
             validate_parameters(estimator)
+        Priors(self.priors).of(classes)  # A wrong label is the caller's fault, and no candidate's.
         splitter = check_cv(self.cv, labels, classifier=True)
         splits = index_splits(splitter, for_users(data.X), labels, groups, len(labels))
         if any(split.has_empty_side for split in splits):
@@ -194,7 +196,7 @@ class LinearDiscriminantAnalysisCV(Projector, _Search):
         cv: Any = 5,
         scoring: Any = None,
         *,
-        priors: ArrayLike | None = None,
+        priors: PriorsLike = None,
         n_components: int | None = None,
         unbiased: bool = False,
         shrinkage_target: str = "identity",
@@ -237,7 +239,7 @@ class RegularizedDiscriminantAnalysisCV(_Search):
         cv: Any = 5,
         scoring: Any = None,
         *,
-        priors: ArrayLike | None = None,
+        priors: PriorsLike = None,
         unbiased: bool = False,
         shrinkage_target: str = "identity",
         verbose: bool = False,
@@ -283,7 +285,7 @@ class KernelDiscriminantAnalysisCV(Projector, _Search):
         kernel: str | Callable[..., Any] = "rbf",
         degree: float = 3,
         coef0: float = 1.0,
-        priors: ArrayLike | None = None,
+        priors: PriorsLike = None,
         n_landmarks: int | None = None,
         random_state: Any = None,
         verbose: bool = False,
@@ -326,7 +328,7 @@ class KernelDiscriminantAnalysisCV(Projector, _Search):
     def _folds(
         self, estimators: list[Any], classes: Array, data: Dataset, splits: list[Split]
     ) -> Iterator[tuple[Fit, Rows]]:
-        seed = clone(estimators[0])._seed()
+        seed, priors = clone(estimators[0])._seed(), Priors(self.priors)
         if self.kernel == "precomputed" and data.X.shape[0] != data.X.shape[1]:
             raise ValueError(f"a precomputed kernel must be square, got shape {data.X.shape}")
         for split in splits:
@@ -339,6 +341,10 @@ class KernelDiscriminantAnalysisCV(Projector, _Search):
 
             def fit(group: list[int], present: Array = present, subset: Any = subset) -> list[Any]:
                 members = [estimators[i] for i in group]
+                if priors.depend_on_classes:
+                    shares = np.array(priors.of(present, subset=True))
+                    for member in members:
+                        member.priors = shares / (shares.sum() or 1)
                 if len(members) == 1:
                     return [clone(members[0]).fit(subset.X, present[subset.codes])]
                 options = members[0]._options(present, subset.X.shape[1], seed)
