@@ -17,6 +17,7 @@ from .._data.arrays import Array
 _TRUSTED_MODULES = ("sklearn.covariance", "sklearn.model_selection")
 # The width of text labels is kept up to this many bytes; a file must not claim gigabytes.
 _MOST_PADDING = 1024
+_BIT_GENERATORS = ("MT19937", "PCG64", "PCG64DXSM", "Philox", "SFC64")
 _ATTRIBUTES = ("estimator", "parameters", "dtype", "label_dtype", "output", "search")
 _SIGNS_OF_DAMAGE = (
     ValueError,
@@ -102,7 +103,10 @@ def _to_json(value: Any) -> Any:
     if hasattr(value, "items"):  # A mapping or a pandas Series, as for priors by label.
         return {"pairs": [_to_json(list(pair)) for pair in value.items()]}
     if isinstance(value, np.random.RandomState):
-        return {"random_state": _to_json(value.get_state())}
+        state = value.get_state(legacy=False)
+        if state["bit_generator"] not in _BIT_GENERATORS:
+            raise TypeError(f"a {state['bit_generator']} cannot be stored")
+        return {"random_state": _to_json(state)}
     if hasattr(value, "__array__") and (array := np.asarray(value)).dtype.kind in "biuf":
         return {"array": array.tolist(), "dtype": array.dtype.name}
     name = type(value).__name__
@@ -126,14 +130,22 @@ def _from_json(value: Any) -> Any:
     if "pairs" in value:
         return dict(_from_json(value["pairs"]))
     if "random_state" in value:
-        random = np.random.RandomState()
-        random.set_state(_from_json(value["random_state"]))
-        return random
+        return _random_state(_from_json(value["random_state"]))
     if "array" in value and np.dtype(value["dtype"]).kind in "biuf":
         return np.array(value["array"], value["dtype"])
     if found := _trusted_class(value["module"], value["class"]):
         return found(**_from_json(value["arguments"]))
     raise ValueError(f"{value['module']}.{value['class']} is not allowed")
+
+
+def _random_state(state: Any) -> np.random.RandomState:
+    """Files of 0.1.0 have the state as a tuple, which starts with the generator's name."""
+    name = state["bit_generator"] if isinstance(state, dict) else state[0]
+    if name not in _BIT_GENERATORS:
+        raise ValueError(f"{name!r} is not a bit generator of NumPy")
+    random = np.random.RandomState(getattr(np.random, name)())
+    random.set_state(state)
+    return random
 
 
 def _trusted_class(module: str, name: str) -> type | None:
