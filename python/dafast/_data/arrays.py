@@ -31,7 +31,9 @@ class SparseRows(NamedTuple):
 
     def to_scipy(self) -> Any:
         sparse = sys.modules["scipy.sparse"]
-        return sparse.csr_array((self.data, self.indices, self.indptr), shape=self.shape)
+        # SciPy widens the indices to the offsets' type, and scikit-learn refuses 64-bit indices.
+        offsets = self.indptr.astype(np.int32) if self.indptr[-1] < 2**31 else self.indptr
+        return sparse.csr_array((self.data, self.indices, offsets), shape=self.shape)
 
 
 Rows = Array | SparseRows

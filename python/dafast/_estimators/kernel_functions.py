@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from .. import _core
-from .._data.arrays import Array, Rows, for_users, take_rows
+from .._data.arrays import Array, Rows, for_users, result_dtype
 
 #: In the order of the core's `Kernel::Kind`.
 KERNELS = ("rbf", "poly", "linear", "sigmoid", "laplacian", "cosine", "precomputed")
@@ -26,23 +26,39 @@ def core_kernel(name: str, gamma: float | None, degree: float, coef0: float) -> 
 
 def call_kernel(kernel: Callable[..., Any], X: Rows, Y: Rows) -> Array:
     """Apply a user's kernel, whether it takes two matrices (as for ``SVC``) or two rows."""
-    first = np.zeros(3, dtype=np.intp)
-    try:
-        trial = kernel(for_users(take_rows(X, first[:2])), for_users(take_rows(Y, first)))
-    except (ValueError, TypeError):
-        trial = None
-    if np.shape(trial) == (2, 3):
-        values = kernel(for_users(X), for_users(Y))
+    left = _for_kernel(X)
+    right = left if Y is X else _for_kernel(Y)
+    if _takes_matrices(kernel, left, right):
+        values = kernel(left, right)
     else:
         from sklearn.metrics import pairwise_kernels
 
-        values = pairwise_kernels(for_users(X), for_users(Y), metric=kernel)
+        values = pairwise_kernels(left, right, metric=kernel)
     values = np.asarray(values.toarray() if hasattr(values, "toarray") else values)
     if values.shape != (X.shape[0], Y.shape[0]):
         raise ValueError(
             f"the kernel returned shape {values.shape} for {X.shape[0]} and {Y.shape[0]} rows"
         )
     return values if values.dtype == np.float32 else values.astype(np.float64, copy=False)
+
+
+def _for_kernel(rows: Rows) -> Any:
+    """As floats, since the products of small integers would overflow."""
+    return for_users(rows).astype(result_dtype(rows), copy=False)
+
+
+def _takes_matrices(kernel: Callable[..., Any], X: Any, Y: Any) -> bool:
+    """Try the kernel on a few rows of each.
+
+    Their numbers differ from each other and from the width. Otherwise a function of two rows,
+    such as ``a @ b``, could give the shape of a Gram matrix by chance.
+    """
+    n_left, n_right = [count for count in (2, 3, 4) if count != X.shape[1]][:2]
+    try:
+        trial = kernel(X[np.zeros(n_left, np.intp)], Y[np.zeros(n_right, np.intp)])
+    except Exception:  # A function of two rows may refuse matrices in any way.
+        return False
+    return np.shape(trial) == (n_left, n_right)
 
 
 def blocks_of(n_rows: int, n_support: int) -> Iterator[slice]:
