@@ -123,7 +123,7 @@ scalings_, explained_variance_ratio_, covariance_
             "tol": options.tol,
         }
 
-    def inverse_transform(self, X: ArrayLike) -> Array:
+    def reconstruct(self, X: ArrayLike) -> Array:
         """Points in feature space whose ``transform`` is `X`, in the span of the class means.
 
         Parameters

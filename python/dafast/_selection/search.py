@@ -129,7 +129,7 @@ class _Search(Discriminant):
 
     def __getattr__(self, name: str) -> Any:
         """The best estimator's fitted attributes and reports."""
-        delegated = name.endswith("_") or name in ("summary", "inverse_transform")
+        delegated = name.endswith("_") or name in ("summary", "reconstruct")
         if delegated and not name.startswith("_") and "best_estimator_" in vars(self):
             return getattr(self.best_estimator_, name)
         return object.__getattribute__(self, name)

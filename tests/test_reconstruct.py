@@ -7,7 +7,7 @@ from sklearn.exceptions import NotFittedError
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from dafast import LDA
+from dafast import LinearDiscriminantAnalysisCV, LDA
 
 X, y = load_wine(return_X_y=True)
 DATA = {
@@ -39,27 +39,27 @@ OPTIONS = [
 def test_transform_returns_the_scores(data, options):
     lda = LDA(**options).fit(*DATA[data])
     scores = 3 * np.random.default_rng(1).normal(size=(20, len(lda.eigenvalues_)))
-    assert_allclose(lda.transform(lda.inverse_transform(scores)), scores, atol=1e-8)
+    assert_allclose(lda.transform(lda.reconstruct(scores)), scores, atol=1e-8)
 
 
 @pytest.mark.parametrize("options", [{}, {"shrinkage": "auto"}, {"priors": [0.7, 0.2, 0.1]}])
 @pytest.mark.parametrize("data", DATA)
 def test_centroids_go_to_the_class_means_and_zero_to_their_centre(data, options):
     lda = LDA(**options).fit(*DATA[data])
-    points = lda.inverse_transform(np.r_[lda.centroids_, 0 * lda.centroids_[:1]])
+    points = lda.reconstruct(np.r_[lda.centroids_, 0 * lda.centroids_[:1]])
     scale = abs(lda.means_).max(axis=0)
     assert_allclose(points / scale, np.r_[lda.means_, [lda.xbar_]] / scale, atol=1e-8)
 
 
 def test_a_round_trip_keeps_the_posteriors():
     lda = LDA().fit(X, y)
-    points = lda.inverse_transform(lda.transform(X))
+    points = lda.reconstruct(lda.transform(X))
     assert_allclose(lda.predict_log_proba(points), lda.predict_log_proba(X), atol=1e-9)
 
 
 def test_float32_stays_float32():
     lda = LDA().fit(X.astype(np.float32), y)
-    points = lda.inverse_transform(lda.centroids_)
+    points = lda.reconstruct(lda.centroids_)
     assert points.dtype == np.float32
     assert_allclose(points, lda.means_, rtol=1e-5)
 
@@ -68,7 +68,7 @@ def test_in_a_pipeline_of_frames():
     frame = pd.DataFrame(X).add_prefix("column ")
     pipeline = make_pipeline(StandardScaler(), LDA()).set_output(transform="pandas").fit(frame, y)
     scores = pipeline.transform(frame)
-    points = pd.DataFrame(pipeline.inverse_transform(scores), columns=frame.columns)
+    points = pd.DataFrame(pipeline[0].inverse_transform(pipeline[1].reconstruct(scores)), columns=frame.columns)
     assert_allclose(pipeline.transform(points), scores, atol=1e-9)
 
 
@@ -82,9 +82,20 @@ def test_in_a_pipeline_of_frames():
 )
 def test_bad_scores(scores, message):
     with pytest.raises(ValueError, match=message):
-        LDA().fit(X, y).inverse_transform(scores)
+        LDA().fit(X, y).reconstruct(scores)
 
 
 def test_needs_a_fit():
     with pytest.raises(NotFittedError):
-        LDA().inverse_transform([[0.0]])
+        LDA().reconstruct([[0.0]])
+
+
+@pytest.mark.parametrize("model", [LDA(), LinearDiscriminantAnalysisCV()], ids=["LDA", "search"])
+def test_mne_takes_weights_back_through_the_steps_before(model):
+    from mne.decoding import get_coef
+
+    pipeline = make_pipeline(StandardScaler(), model).fit(X, y)
+    assert not hasattr(model, "inverse_transform")
+    assert model.reconstruct(model.centroids_).shape == model.means_.shape
+    expected = pipeline[0].inverse_transform(model.coef_)
+    assert_allclose(get_coef(pipeline, "coef_", inverse_transform=True), expected)
