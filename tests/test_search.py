@@ -32,9 +32,38 @@ def search_over(kind, grid=None, **arguments):
     return SEARCHES[kind](**grids, **arguments)
 
 
+def tie_breaker(kind, X, y, grid, cv, groups, fixed):
+    """For GridSearchCV's refit: the best score, then the log loss, then the regularization."""
+
+    def choose(results):
+        scores = results["mean_test_score"]
+        tied = np.flatnonzero(np.isclose(scores, np.nanmax(scores), rtol=1e-12, atol=0))
+        if len(tied) == 1:
+            return tied[0]
+        losses = ms.GridSearchCV(kind(**fixed), grid, cv=cv, scoring=minus_log_loss, refit=False)
+        losses = -losses.fit(X, y, groups=groups).cv_results_["mean_test_score"][tied]
+        tied = tied[losses <= losses.min() + 1e-12]
+        return max(tied, key=lambda i: smoothness(kind(**fixed, **results["params"][i]).fit(X, y)))
+
+    return choose
+
+
+def minus_log_loss(model, X, y):
+    of_truth = model.predict_proba(X)[y[:, None] == model.classes_]
+    return np.log(np.maximum(of_truth, np.finfo(float).eps)).sum() / len(y)
+
+
+def smoothness(model):
+    if isinstance(model, GDA):
+        return model.alpha, -(model.gamma_ or 0)
+    return np.mean(model.shrinkage_), getattr(model, "pooling", 0)
+
+
 def compare(kind, X, y, grid=None, cv=3, scoring="neg_log_loss", groups=None, **fixed):
     search = search_over(kind, grid, cv=cv, scoring=scoring, **fixed).fit(X, y, groups=groups)
-    expected = ms.GridSearchCV(kind(**fixed), grid or GRIDS[kind], cv=cv, scoring=scoring)
+    grid = grid or GRIDS[kind]
+    refit = tie_breaker(kind, X, y, grid, cv, groups, fixed)
+    expected = ms.GridSearchCV(kind(**fixed), grid, cv=cv, scoring=scoring, refit=refit)
     expected.fit(X, y, groups=groups)
     assert list(search.cv_results_) == list(expected.cv_results_)
     for key, column in expected.cv_results_.items():
@@ -46,7 +75,8 @@ def compare(kind, X, y, grid=None, cv=3, scoring="neg_log_loss", groups=None, **
             assert_allclose(search.cv_results_[key], column, rtol=1e-8, atol=1e-8, err_msg=key)
     for name in ("best_params_", "best_index_", "n_splits_"):
         assert getattr(search, name) == getattr(expected, name)
-    assert search.best_score_ == pytest.approx(expected.best_score_, abs=1e-8)
+    best_score = expected.cv_results_["mean_test_score"][expected.best_index_]
+    assert search.best_score_ == pytest.approx(best_score, abs=1e-8)
     assert_same_bits(search, expected.best_estimator_, X)
     return search
 

@@ -11,17 +11,34 @@ from sklearn.metrics import check_scoring
 
 from .._data.arrays import Array, Rows, for_users
 
+# Means of the same scores in another order differ by rounding, and still tie.
+_TIE_TOLERANCE = 1e-12
+# As in scikit-learn's log loss, no row costs more than a probability of one rounding error.
+_LOWEST_LOG_PROBABILITY = np.log(np.finfo(np.float64).eps)
+
 
 class Scoreboard:
-    def __init__(self, estimator: Any, scoring: Any, n_candidates: int, n_splits: int) -> None:
+    """`regularization` gives a fitted candidate a key that is larger for a smoother model."""
+
+    def __init__(
+        self,
+        estimator: Any,
+        scoring: Any,
+        n_candidates: int,
+        n_splits: int,
+        regularization: Callable[[Any], tuple[float, ...]],
+    ) -> None:
         if not (scoring is None or isinstance(scoring, str) or callable(scoring)):
             raise ValueError(f"scoring must be one name or one callable, got {scoring!r}")
         if n_splits == 0:
             raise ValueError("cv gave no splits")
         plain = scoring in (None, "accuracy")
-        self._scorer = _accuracy if plain else check_scoring(estimator, scoring)
+        self._scorer = None if plain else check_scoring(estimator, scoring)
         self._scores = np.full((n_candidates, n_splits), np.nan)
         self._fit_times, self._score_times = np.zeros((2, n_candidates, n_splits))
+        self._log_losses = np.zeros((n_candidates, n_splits))
+        self._regularization = regularization
+        self._smoothness: dict[int, tuple[float, ...]] = {}
         self._errors: list[ValueError] = []
         self._done = 0
 
@@ -46,17 +63,33 @@ class Scoreboard:
             return
         self._fit_times[group, fold] = (perf_counter() - start) / len(group)
         X = for_users(rows)
+        # A row whose class the training set lacks is wrong for every candidate alike.
+        classes = estimators[0].classes_
+        codes = np.minimum(classes.searchsorted(truth), len(classes) - 1)
+        known = np.flatnonzero(classes[codes] == truth)
+        codes = codes[known]
         for position, estimator in zip(group, estimators, strict=True):
             start = perf_counter()
             try:
-                self._scores[position, fold] = self._scorer(estimator, X, truth)
+                logs = estimator.predict_log_proba(X)
+                if self._scorer is None:
+                    # scikit-learn's accuracy takes longer to check the labels than this takes.
+                    score = np.count_nonzero(logs.argmax(axis=1)[known] == codes) / len(truth)
+                else:
+                    score = self._scorer(estimator, X, truth)
             except ValueError as error:
                 self._errors.append(error)
+            else:
+                self._scores[position, fold] = score
+                of_truth = np.maximum(logs[known, codes], _LOWEST_LOG_PROBABILITY)
+                self._log_losses[position, fold] = -of_truth.sum() / len(truth)
+                if fold == 0:
+                    self._smoothness[position] = self._regularization(estimator)
             self._score_times[position, fold] = perf_counter() - start
         self._done += len(group)
 
     def finish(self, candidates: list[dict[str, Any]]) -> dict[str, Any]:
-        """The arguments of `results_table`."""
+        """The record of the search, as a model file holds it."""
         if np.isnan(self._scores).any(axis=1).all():
             raise self._errors[0] if self._errors else ValueError("every candidate scored NaN")
         if self._errors:
@@ -67,19 +100,29 @@ class Scoreboard:
             "scores": self._scores,
             "fit_times": self._fit_times,
             "score_times": self._score_times,
+            "best": self._winner(),
         }
 
+    def _winner(self) -> int:
+        """The best score wins, then the lower log loss, then the more regularization."""
+        scores = self._scores.mean(axis=1)
+        tied = np.flatnonzero(np.isclose(scores, np.nanmax(scores), rtol=_TIE_TOLERANCE, atol=0))
+        losses = self._log_losses[tied].mean(axis=1)
+        tied = tied[losses <= losses.min() + _TIE_TOLERANCE]
+        return max(tied.tolist(), key=self._smoothness.__getitem__)
 
-def _accuracy(estimator: Any, X: Any, y: Array) -> float:
-    """scikit-learn's takes longer to check the labels than a model takes to predict them."""
-    return np.count_nonzero(estimator.predict(X) == y) / len(y)
+
+def best_index(record: dict[str, Any]) -> int:
+    """A record of 0.1.0 does not name its winner, which was the first of the best scores."""
+    if "best" in record:
+        return int(record["best"])
+    return int(results_table(record)["rank_test_score"].argmin())
 
 
-def results_table(
-    candidates: list[dict[str, Any]], scores: Array, fit_times: Array, score_times: Array
-) -> dict[str, Any]:
+def results_table(record: dict[str, Any]) -> dict[str, Any]:
+    candidates, scores = record["candidates"], record["scores"]
     table: dict[str, Any] = {}
-    for name, values in (("fit_time", fit_times), ("score_time", score_times)):
+    for name, values in (("fit_time", record["fit_times"]), ("score_time", record["score_times"])):
         table |= {f"mean_{name}": values.mean(axis=1), f"std_{name}": values.std(axis=1)}
     for name in candidates[0]:
         column = [candidate[name] for candidate in candidates]

@@ -22,7 +22,7 @@ from .._estimators.quadratic import RDA
 from .._estimators.sklearn_private import parameter_names, validate_parameters
 from .._estimators.state import Solved
 from .folds import Split, index_splits, trainings
-from .scoreboard import Scoreboard, results_table
+from .scoreboard import Scoreboard, best_index, results_table
 
 Candidate = dict[str, Any]
 #: Fits some candidates, given by their positions, and returns a fitted estimator for each.
@@ -52,6 +52,11 @@ class _Search(Discriminant):
         # Copied, so that every candidate draws the same landmarks from a `RandomState`.
         fixed = {name: copy.deepcopy(value) for name, value in parameters if name in shared}
         return self._searched(**fixed, **candidate)
+
+    @staticmethod
+    def _regularization(fitted: Any) -> tuple[float, ...]:
+        """Of candidates that tie in score and in log loss, the one with the largest wins."""
+        raise NotImplementedError
 
     def _groups(self, candidates: list[Candidate]) -> list[list[int]]:
         """The candidates that are fitted together."""
@@ -100,7 +105,9 @@ class _Search(Discriminant):
         splits = index_splits(splitter, for_users(data.X), labels, groups, len(labels))
         if any(split.has_empty_side for split in splits):
             raise ValueError("cv gave an empty training or test set")
-        board = Scoreboard(estimators[0], self.scoring, len(candidates), len(splits))
+        board = Scoreboard(
+            estimators[0], self.scoring, len(candidates), len(splits), self._regularization
+        )
         with progress_bar(self.verbose, "cross-validation") as progress:
             for fold, (fit, rows) in enumerate(self._folds(estimators, classes, data, splits)):
                 truth = labels[splits[fold].test]
@@ -109,14 +116,13 @@ class _Search(Discriminant):
                     if progress:
                         progress(board.share_done)
         record = board.finish(candidates)
-        results = results_table(**record)
-        best = self._estimator(candidates[results["rank_test_score"].argmin()]).fit(X, labels)
+        best = self._estimator(candidates[best_index(record)]).fit(X, labels)
         return self._conclude(best, record)
 
     def _conclude(self, best: Any, record: dict[str, Any]) -> Self:
         self._record = record
-        self.cv_results_ = results_table(**record)
-        self.best_index_ = int(self.cv_results_["rank_test_score"].argmin())
+        self.cv_results_ = results_table(record)
+        self.best_index_ = best_index(record)
         self.best_params_ = record["candidates"][self.best_index_]
         self.best_score_ = float(self.cv_results_["mean_test_score"][self.best_index_])
         self.n_splits_ = record["scores"].shape[1]
@@ -152,7 +158,7 @@ class _Search(Discriminant):
 
     def _restore(self, stored: Solved, attributes: dict[str, Any]) -> Self:
         record = attributes["search"]
-        best = record["candidates"][results_table(**record)["rank_test_score"].argmin()]
+        best = record["candidates"][best_index(record)]
         estimator = self._estimator(best)._restore(stored, attributes)
         return self._conclude(estimator, record)
 
@@ -211,6 +217,10 @@ class LinearDiscriminantAnalysisCV(Projector, _Search):
         self.shrinkage_target = shrinkage_target
         self.verbose = verbose
 
+    @staticmethod
+    def _regularization(fitted: Any) -> tuple[float, ...]:
+        return (fitted._model.shrinkage().mean(),)
+
     def _groups(self, candidates: list[Candidate]) -> list[list[int]]:
         return [list(range(len(candidates)))]
 
@@ -252,6 +262,10 @@ class RegularizedDiscriminantAnalysisCV(_Search):
         self.unbiased = unbiased
         self.shrinkage_target = shrinkage_target
         self.verbose = verbose
+
+    @staticmethod
+    def _regularization(fitted: Any) -> tuple[float, ...]:
+        return fitted.shrinkage, fitted.pooling
 
 
 class KernelDiscriminantAnalysisCV(Projector, _Search):
@@ -307,6 +321,10 @@ class KernelDiscriminantAnalysisCV(Projector, _Search):
         tags = super().__sklearn_tags__()
         tags.input_tags.pairwise = self.kernel == "precomputed"
         return tags
+
+    @staticmethod
+    def _regularization(fitted: Any) -> tuple[float, ...]:
+        return fitted.alpha, -(fitted.gamma_ or 0)  # A smaller gamma is a wider kernel.
 
     def _grid(self, data: Dataset) -> dict[str, list[Any]]:
         if self.gammas is not None:

@@ -66,7 +66,7 @@ def cross_validation(search: Any, *, ax: Axes | None = None) -> Axes:
         raise ValueError(f"a plot can show two parameters, but the search varies {names}")
 
     (ax,) = Panels(ax, 1, _PANEL).axes
-    scores, best = results["mean_test_score"], results["rank_test_score"].argmin()
+    scores, best = results["mean_test_score"], search.best_index_
     scoring = search.scoring or "accuracy"
     score_name = f"cross-validated {scoring if isinstance(scoring, str) else 'score'}"
     if len(varying) == 1:
