@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import stats
-from sklearn.metrics import cohen_kappa_score, confusion_matrix
 
 from .._data.arrays import Array
 from .._data.labels import encode, positions, union
@@ -83,18 +82,21 @@ def confusion_report(y_true: ArrayLike, y_pred: ArrayLike, positive: Any = None)
     ----------
     y_true, y_pred : array-like of shape (n_samples,)
     positive : label, optional
-        The class whose sensitivity, specificity and so on are wanted. By default the first of two
-        classes, as in caret, and each of more.
+        The class whose sensitivity, specificity and so on are wanted. By default 1 or True, if
+        the classes are 0 and 1, -1 and 1, or booleans; else the first of two classes, as in caret;
+        and each of more.
 
     Returns
     -------
     ConfusionReport
     """
     classes, truth, predicted = _encode_both(y_true, y_pred)
-    matrix = confusion_matrix(truth, predicted) if len(classes) > 1 else np.array([[len(truth)]])
+    n_classes = len(classes)
+    cells = truth.astype(np.intp) * n_classes + predicted
+    matrix = np.bincount(cells, minlength=n_classes**2).reshape(n_classes, n_classes)
     by_class: dict[str, Any] = _one_against_rest(matrix)
     if positive is not None or len(classes) == 2:
-        k = 0 if positive is None else _position(positive, classes)
+        k = _default_positive(classes) if positive is None else _position(positive, classes)
         positive = classes.tolist()[k]
         by_class = {name: float(rates[k]) for name, rates in by_class.items()}
 
@@ -110,7 +112,7 @@ def confusion_report(y_true: ArrayLike, y_pred: ArrayLike, positive: Any = None)
         accuracy_interval=(float(interval.low), float(interval.high)),
         no_information_rate=no_information_rate,
         p_value=float(test.pvalue),
-        kappa=float(cohen_kappa_score(truth, predicted)) if len(classes) > 1 else np.nan,
+        kappa=_kappa(matrix),
         mcnemar_p_value=_mcnemar_p_value(matrix),
         by_class=by_class,
     )
@@ -129,6 +131,12 @@ def _encode_both(y_true: ArrayLike, y_pred: ArrayLike) -> tuple[Array, Array, Ar
         positions(true_classes, classes)[truth],
         positions(predicted_classes, classes)[predicted],
     )
+
+
+def _default_positive(classes: Array) -> int:
+    """False and True equal 0 and 1."""
+    is_indicator = classes.dtype.kind in "biuf" and classes.tolist() in ([0, 1], [-1, 1])
+    return 1 if is_indicator else 0
 
 
 def _position(positive: Any, classes: Array) -> int:
@@ -157,12 +165,26 @@ def _one_against_rest(matrix: Array) -> dict[str, Array]:
     }
 
 
+def _kappa(matrix: Array) -> float:
+    if len(matrix) == 1:
+        return np.nan
+    total = matrix.sum()
+    by_chance = (matrix.sum(axis=0) / total) @ (matrix.sum(axis=1) / total)
+    return float((matrix.trace() / total - by_chance) / (1 - by_chance))
+
+
 def _mcnemar_p_value(matrix: Array) -> float:
     """McNemar's test with a continuity correction; for more than two classes, Bowker's."""
-    pairs = np.triu_indices(len(matrix), 1)
-    confusions, imbalance = (matrix + matrix.T)[pairs], abs(matrix - matrix.T)[pairs]
-    if len(confusions) == 0 or not confusions.all():
+    n_classes = len(matrix)
+    if n_classes == 1:
         return np.nan
-    if len(matrix) == 2:
-        imbalance = np.maximum(imbalance - 1, 0)
-    return float(stats.chi2.sf((imbalance**2 / confusions).sum(), len(confusions)))
+    statistic = 0.0
+    for k in range(1, n_classes):  # A row at a time, so that no second matrix is needed.
+        below, above = matrix[k, :k], matrix[:k, k]
+        confusions, imbalance = below + above, abs(below - above)
+        if not confusions.all():
+            return np.nan
+        if n_classes == 2:
+            imbalance = np.maximum(imbalance - 1, 0)
+        statistic += (imbalance**2 / confusions).sum()
+    return float(stats.chi2.sf(statistic, n_classes * (n_classes - 1) // 2))
