@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from .frames import frame_values
+from .frames import as_frame, frame_values
 
 Array = NDArray[Any]
 
@@ -78,6 +78,12 @@ def stack_rows(*parts: Rows) -> Rows:
     return as_rows(vstack([for_users(part) for part in parts]), allow_empty=True)
 
 
+def zeros_and_ones(booleans: Array) -> Array:
+    """As uint8, in place unless True is stored as another byte than 1, as Pillow stores it."""
+    raw = booleans.view(np.uint8)
+    return raw if raw.max(initial=0) <= 1 else np.minimum(raw, 1)
+
+
 def result_dtype(rows: Any) -> Any:
     return np.float32 if rows.dtype.char == "f" else np.float64
 
@@ -97,7 +103,7 @@ def _as_numbers(values: Array, name: str) -> Array:
     if kind in "mMV":
         raise ValueError(f"{name} has dtype {values.dtype}; convert it to numbers first")
     if kind == "b":
-        return values.view(np.uint8)
+        return zeros_and_ones(values)
     native = values.dtype.newbyteorder("=")
     try:
         return np.require(values, native if native in _READABLE else np.float64, "A")
@@ -117,8 +123,8 @@ def _first_text(values: Array) -> str:
 def _as_dense(X: Any, name: str) -> Array:
     if isinstance(X, np.ma.MaskedArray):
         X = np.ma.filled(X.astype(np.result_type(X.dtype, np.float32)), np.nan)
-    else:
-        X = frame_values(X)
+    elif (frame := as_frame(X)) is not None:
+        X = frame_values(frame, name)
     try:
         values = np.asarray(X)
     except ValueError as error:

@@ -1,56 +1,71 @@
-"""Dask arrays and frames: a result for each block, merged in a tree. Dask does the rest."""
+"""The matching blocks of X, y and the weights on Dask, and tasks over them."""
 
 from collections.abc import Callable
-from functools import cached_property, reduce
+from functools import reduce
+from itertools import pairwise
 from typing import Any
 
 import dask
 import dask.array as da
 import numpy as np
 
+from .arrays import Array
+from .dask_graphs import row_blocks
+from .frames import column_names
+from .labels import as_vector
+from .weights import weight_values
+
 _FAN_IN = 8  # Results that one task of the tree merges.
 
 
+class _UnequalCuts(Exception):
+    """A block of X met a block of labels or weights of another length."""
+
+
 class Blocks:
-    """The matching row blocks of X, y and the weights."""
+    """The matching row blocks of X, y and the weights.
+
+    Counting rows costs a pass. So as many blocks of unknown length are taken to match, each task
+    checks that they do, and `compute` counts and cuts anew if one does not.
+    """
 
     def __init__(self, X: Any, y: Any, sample_weight: Any = None) -> None:
-        if X.ndim != 2:
-            raise ValueError(f"Expected a 2D array for X, got {X.ndim} dimensions")
+        check_two_dimensions(X)
         if y is None:
             raise ValueError("fitting requires y to be passed, but the target y is None")
-        self._X = X.rechunk({1: -1}) if isinstance(X, da.Array) else X
-        self.rows = _row_blocks(self._X)
-        self.labels = self._aligned(y, "y")
-        self.weights = self._aligned(sample_weight, "sample_weight")
+        self.rows = row_blocks(X)
+        self._lengths = _known_lengths(X)
+        self._y, self._sample_weight = y, sample_weight
+        self._cut(trust=True)
 
-    @cached_property
-    def _lengths(self) -> tuple[int, ...]:
-        return self._X.chunks[0] if _has_lengths(self._X) else dask.compute(*self.map(_length))
+    def _cut(self, trust: bool) -> None:
+        self.labels = self._aligned(self._y, "y", as_vector, trust)
+        self.weights = self._aligned(self._sample_weight, "sample_weight", weight_values, trust)
 
-    def _aligned(self, column: Any, name: str) -> list[Any]:
+    def _aligned(
+        self, column: Any, name: str, convert: Callable[[Any], Array], trust: bool
+    ) -> list[Any]:
+        """A block of `column` for each block of rows. `convert` makes an array of its values."""
         if column is None or np.isscalar(column):
             return [column] * len(self.rows)
-        # Counting rows costs a pass. Blocks of unknown length are cut from one source, so they
-        # are taken to match, and each task checks that they do.
-        unknown = (
-            dask.is_dask_collection(column)
-            and not _has_lengths(column)
-            and not _has_lengths(self._X)
-        )
-        if unknown and len(blocks := _row_blocks(column)) == len(self.rows):
-            return blocks
         if not dask.is_dask_collection(column):
-            column = np.asarray(column)
-        elif not isinstance(column, da.Array):
-            column = column.to_dask_array(lengths=True)
-        elif not _has_lengths(column):
-            column = column.copy().compute_chunk_sizes()
-        if len(column) != sum(self._lengths):
-            raise ValueError(f"X has {sum(self._lengths)} rows but {name} has {len(column)}")
-        if isinstance(column, da.Array):
-            return _row_blocks(column.rechunk({0: self._lengths}))
-        return np.split(column, np.cumsum(self._lengths[:-1], dtype=np.intp))
+            values = convert(column)
+            return np.split(values, self._edges(len(values), name)[1:-1])
+        blocks, lengths = row_blocks(column), _known_lengths(column)
+        if lengths is None or self._lengths is None:
+            if trust and len(blocks) == len(self.rows):
+                return blocks
+        elif lengths == self._lengths:
+            return blocks
+        lengths = lengths or _counted_lengths(blocks)
+        return _recut(blocks, lengths, self._edges(sum(lengths), name), convert)
+
+    def _edges(self, n_rows: int, name: str) -> Array:
+        """Where each block of X starts, and where the last ends, which must be at `n_rows`."""
+        self._lengths = self._lengths or _counted_lengths(self.rows)
+        if sum(self._lengths) != n_rows:
+            raise ValueError(f"X has {sum(self._lengths)} rows but {name} has {n_rows}")
+        return np.cumsum([0, *self._lengths])
 
     def map(self, function: Callable[..., Any], *others: Any) -> list[Any]:
         """A task for each block. `others` are lists with an argument for each block."""
@@ -64,21 +79,59 @@ class Blocks:
 
     def tasks(self, function: Callable[..., Any], *values: Any) -> list[Any]:
         """``function(X, y, weights, *values)`` for each block."""
-        return self.map(function, self.labels, self.weights, *map(self.shared, values))
+        shared = map(self.shared, (function, *values))
+        return self.map(_if_lengths_match, self.labels, self.weights, *shared)
 
     def compute(self, build: Callable[[], Any]) -> Any:
-        """Compute the tasks that `build` makes of these blocks."""
+        """Make the first pass: compute what `build` makes of `tasks`."""
+        try:
+            return dask.compute(build())[0]
+        except _UnequalCuts:
+            self._cut(trust=False)
         return dask.compute(build())[0]
 
 
-def _has_lengths(collection: Any) -> bool:
-    return isinstance(collection, da.Array) and not np.isnan(collection.shape[0])
+def check_two_dimensions(X: Any) -> None:
+    if X.ndim != 2:
+        raise ValueError(f"Expected a 2D array for X, got {X.ndim} dimensions")
 
 
-def _row_blocks(collection: Any) -> list[Any]:
-    # Optimized apart, X and y would each read their common source, and might be cut differently.
-    blocks = collection.to_delayed(optimize_graph=False)
-    return list(blocks.ravel()) if isinstance(collection, da.Array) else blocks
+def names_and_width(X: Any) -> tuple[list[str] | None, int]:
+    if isinstance(X, da.Array):
+        return None, X.shape[1]
+    return column_names(X._meta), len(X.columns)
+
+
+def _known_lengths(collection: Any) -> tuple[int, ...] | None:
+    known = isinstance(collection, da.Array) and not np.isnan(collection.shape[0])
+    return collection.chunks[0] if known else None
+
+
+def _counted_lengths(blocks: list[Any]) -> tuple[int, ...]:
+    return dask.compute(*map(dask.delayed(_length), blocks))
+
+
+def _if_lengths_match(
+    X: Any, y: Any, weights: Any, function: Callable[..., Any], *values: Any
+) -> Any:
+    if any(np.ndim(column) > 0 and len(column) != X.shape[0] for column in (y, weights)):
+        raise _UnequalCuts("the blocks of X and y differ in length")
+    return function(X, y, weights, *values)
+
+
+def _recut(
+    blocks: list[Any], lengths: tuple[int, ...], edges: Array, convert: Callable[[Any], Array]
+) -> list[Any]:
+    """The same values, in blocks that start and end at `edges`."""
+    arrays = [dask.delayed(in_block)(i, convert, block) for i, block in enumerate(blocks)]
+    ends = np.cumsum(lengths)
+    starts = ends - lengths
+    recut = []
+    for first, last in pairwise(edges):
+        overlapping = np.flatnonzero(np.minimum(ends, last) > np.maximum(starts, first))
+        pieces = [arrays[i][max(first - starts[i], 0) : last - starts[i]] for i in overlapping]
+        recut.append(dask.delayed(np.concatenate)(pieces or [arrays[0][:0]]))
+    return recut
 
 
 def in_block(number: int, function: Callable[..., Any], *arguments: Any) -> Any:

@@ -10,9 +10,8 @@ import numpy as np
 
 from .. import _core
 from .arrays import Array, Rows, SparseRows, as_rows, result_dtype, stack_rows, take_rows
-from .dask_blocks import Blocks, tree
+from .dask_blocks import Blocks, names_and_width, tree
 from .dataset import Dataset, as_dataset
-from .frames import column_names
 from .labels import encode, positions, union
 from .rows import Held, LabelledRows, LandmarkPlan, Progress
 from .statistics import LabelledStatistics
@@ -23,9 +22,8 @@ class DaskRows(LabelledRows):
     """The rows stay on the workers, and a held value is a ``Delayed``."""
 
     def __init__(self, X: Any, y: Any, sample_weight: Any) -> None:
-        self.names = column_names(X)
         self._blocks = Blocks(X, y, sample_weight)
-        self._n_features = X.shape[1]
+        self.names, self._n_features = names_and_width(X)
 
     def statistics(self, per_class: bool) -> LabelledStatistics:
         blocks = self._blocks

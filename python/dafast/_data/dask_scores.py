@@ -6,32 +6,50 @@ from typing import Any
 import dask
 import dask.array as da
 import numpy as np
+from dask.base import tokenize
+from dask.highlevelgraph import HighLevelGraph
 
 from .arrays import Array, Rows, as_rows, result_dtype
 from .columns import Columns
-from .dask_blocks import in_block
-from .frames import column_names
+from .dask_blocks import check_two_dimensions, in_block, names_and_width
+from .dask_graphs import row_blocks
 
 
 def score_blocks(
     X: Any, score: Callable[[Rows], Array], columns: Columns, row_shape: tuple[int, ...], dtype: Any
 ) -> Any:
-    """`score_rows` for Dask."""
-    columns.check_names(column_names(X))
-    if not isinstance(X, da.Array):
-        X = X.map_partitions(as_rows, allow_empty=True)
-    if X.ndim != 2:
-        raise ValueError(f"Expected a 2D array for X, got {X.ndim} dimensions")
-    columns.check_width(as_rows(np.empty((0, X.shape[1])), allow_empty=True))
-    empty = np.empty((0, *row_shape), result_dtype(X) if dtype is None else dtype)
-    return X.rechunk({1: -1}).map_blocks(
+    """`score_rows` for Dask. The result is cut as `X` is, so it pairs with the labels of `X`."""
+    check_two_dimensions(X)
+    names, width = names_and_width(X)
+    columns.check_names(names)
+    columns.check_width(as_rows(np.empty((0, width)), allow_empty=True))
+    rows = X.rechunk({1: -1}) if isinstance(X, da.Array) else _as_array(X)
+    empty = np.empty((0, *row_shape), result_dtype(rows) if dtype is None else dtype)
+    return rows.map_blocks(
         _score_block,
         dask.delayed(score, traverse=False),
         dask.delayed(empty),
-        chunks=(X.chunks[0], *((width,) for width in row_shape)),
+        chunks=(rows.chunks[0], *((size,) for size in row_shape)),
         drop_axis=() if row_shape else 1,
         meta=empty,
     )
+
+
+def _as_array(frame: Any) -> Any:
+    """As ``frame.values``, which would optimize the frame apart from its labels."""
+    blocks = row_blocks(frame)
+    name = f"rows-{tokenize([block.key for block in blocks])}"
+    layer: dict[Any, Any] = {
+        (name, number, 0): (in_block, number, _block_values, block.key)
+        for number, block in enumerate(blocks)
+    }
+    graph = HighLevelGraph.from_collections(name, layer, dependencies=blocks[:1])
+    chunks = (np.nan,) * len(blocks), (len(frame.columns),)
+    return da.Array(graph, name, chunks, meta=_block_values(frame._meta))
+
+
+def _block_values(block: Any) -> Rows:
+    return as_rows(block, allow_empty=True)
 
 
 def _score_block(

@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 
 from .. import _core
-from .arrays import Array
-from .frames import library_of
+from .arrays import Array, zeros_and_ones
+from .frames import as_series, first_missing
 
 _INT64 = np.dtype(np.int64)
 
@@ -19,12 +19,14 @@ _INT64 = np.dtype(np.int64)
 def encode(y: Any) -> tuple[Array, Array]:
     """Return the sorted distinct labels, and each label's position among them as int32."""
     if type(y) is not np.ndarray or y.ndim != 1:
-        if (keys := _category_numbers(y)) is not None:
-            pick = y.gather if library_of(y) == "polars" else y.take
-            return _core.encode(keys, partial(_rank, lambda rows: np.asarray(pick(rows))))
+        if (numbered := _category_numbers(y)) is not None:
+            keys, pick = numbered
+            return _core.encode(keys, partial(_rank, pick))
         y = as_vector(y)
     if y.dtype == _INT64:
         return _core.encode(y, None)
+    if y.dtype.kind == "b":
+        y = zeros_and_ones(y).view(bool)
     if y.dtype.kind == "T":
         y = y.astype(object)
     try:
@@ -77,30 +79,41 @@ def naming_classes(classes: Array, solve: Callable[..., Any], *arguments: Any) -
         raise
 
 
-def _category_numbers(y: Any) -> Array | None:
-    """Numbers that stand for a frame column's texts, so that those need not be boxed."""
-    library = library_of(y)
-    if library == "pandas" and y.ndim == 1 and y.dtype.kind == "O":
-        values = getattr(y, "array", y)
-        if hasattr(values, "codes"):
-            return np.asarray(values.codes)
-        if y.dtype != object:
-            return np.asarray(values.factorize()[0])
-    if library == "polars" and hasattr(y, "dtype") and y.null_count() == 0:
-        import polars
+def _category_numbers(y: Any) -> tuple[Array, Callable[[Array], Array]] | None:
+    """Numbers that stand for a column's texts, and a function that gives the texts of some rows.
 
-        if y.dtype == polars.String:
-            y = y.cast(polars.Categorical)
-        if y.dtype in (polars.Categorical, polars.Enum):
-            return np.asarray(y.to_physical())
-    return None
+    Making a Python string of every label would take longer than the fit.
+    """
+    if hasattr(y, "factorize") and y.ndim == 1:
+        # narwhals has no call that is as fast as these two of pandas.
+        if y.dtype.kind != "O" or y.dtype == object:
+            return None
+        values = getattr(y, "array", y)
+        keys = values.codes if hasattr(values, "codes") else values.factorize()[0]
+        return np.asarray(keys), lambda rows: np.asarray(values.take(rows))
+    series = None if hasattr(type(y), "columns") else as_series(y)
+    if series is None or len(series) == 0:
+        return None
+    import narwhals as nw
+
+    if series.dtype not in (nw.String, nw.Categorical, nw.Enum):
+        return None
+    _refuse_missing(series)
+    distinct = list(dict.fromkeys(series.unique().to_list()))
+    keys = series.replace_strict(distinct, range(len(distinct)), return_dtype=nw.Int32)
+    return keys.to_numpy(), lambda rows: series[rows].to_numpy()
+
+
+def _refuse_missing(y: Any) -> None:
+    if (row := first_missing(y)) is not None:
+        raise ValueError(f"y has a missing label (NaN) at row {row}; label the row or drop it")
 
 
 def as_vector(y: Any) -> Array:
+    """The labels as a 1-D array."""
     if y is None:
         raise ValueError("fitting requires y to be passed, but the target y is None")
-    if np.ma.is_masked(y):
-        raise ValueError(f"y has a missing label at row {np.ma.getmaskarray(y).argmax()}")
+    _refuse_missing(y)
     labels = np.asarray(y)
     if labels.dtype.kind == "U" and isinstance(y, list | tuple) and labels.ndim == 1:
         # NumPy turns a NaN or a number among texts into text.

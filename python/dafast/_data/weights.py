@@ -5,12 +5,21 @@ from typing import Any
 import numpy as np
 
 from .arrays import Array
+from .frames import first_missing
+
+
+def weight_values(sample_weight: Any) -> Array:
+    if (row := first_missing(sample_weight)) is not None:
+        raise ValueError(
+            f"sample_weight has a missing value at row {row}; give 0 to leave the row out"
+        )
+    return np.asarray(sample_weight, dtype=np.float64)
 
 
 def as_weights(sample_weight: Any, n_rows: int) -> Array | None:
     if sample_weight is None:
         return None
-    weights = np.asarray(sample_weight, dtype=np.float64)
+    weights = weight_values(sample_weight)
     if weights.ndim == 0:
         return np.full(n_rows, weights)
     if weights.shape != (n_rows,):

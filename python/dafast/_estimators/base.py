@@ -13,11 +13,14 @@ from sklearn.base import (
     ClassifierMixin,
 )
 from sklearn.exceptions import NotFittedError
+from sklearn.metrics import accuracy_score
 
 from .. import _core
 from .._data.arrays import Array
 from .._data.columns import Columns
-from .._data.sources import score_rows
+from .._data.labels import encode
+from .._data.sources import in_memory, score_rows
+from .._data.weights import as_weights
 from .._predictor import files
 from .._predictor.methods import (
     DECISION_FUNCTION,
@@ -147,6 +150,13 @@ class Discriminant(ClassifierMixin, BaseEstimator):
         With two classes, the log odds of ``classes_[1]``, of shape (n_samples,).
         """
         return self._apply(DECISION_FUNCTION, X)
+
+    def score(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
+        """The share of the rows, or of their weight, that ``predict`` gets right."""
+        predicted, y, sample_weight = in_memory(self.predict(X), y, sample_weight)
+        classes, codes = encode(y)
+        weights = as_weights(sample_weight, len(codes))
+        return accuracy_score(classes[codes], predicted, sample_weight=weights)
 
     def _apply(self, method: int, X: Any) -> Any:
         solved = self._state

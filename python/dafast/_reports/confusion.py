@@ -10,6 +10,7 @@ from scipy import stats
 
 from .._data.arrays import Array
 from .._data.labels import encode, positions, union
+from .._data.sources import in_memory
 from .layout import Report, Table, format_list
 
 
@@ -90,7 +91,7 @@ def confusion_report(y_true: ArrayLike, y_pred: ArrayLike, positive: Any = None)
     -------
     ConfusionReport
     """
-    classes, truth, predicted = _encode_both(y_true, y_pred)
+    classes, truth, predicted = _encode_both(*in_memory(y_true, y_pred))
     n_classes = len(classes)
     cells = truth.astype(np.intp) * n_classes + predicted
     matrix = np.bincount(cells, minlength=n_classes**2).reshape(n_classes, n_classes)

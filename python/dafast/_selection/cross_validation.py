@@ -5,13 +5,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import log_softmax, softmax
-from sklearn import model_selection
+from sklearn import get_config, model_selection
 from sklearn.base import clone
 
 from .. import _core
 from .._data.arrays import Array, result_dtype, take_rows
 from .._data.dataset import Dataset, as_dataset
 from .._data.labels import positions
+from .._data.sources import in_memory
 from .._estimators.linear import LDA
 from .._estimators.quadratic import QDA, RDA
 from .folds import covers_once, index_splits, trainings, trainings_without
@@ -46,12 +47,14 @@ def cross_val_predict(
     method : {"predict", "predict_proba", "predict_log_proba", "decision_function"}
         A class that is missing from a training set gets probability zero, or the lowest number.
     """
+    X, y, groups = in_memory(X, y, groups)
     # A subclass may fit in its own way, so only these very classes take the shortcuts.
     plain = type(estimator) in (LDA, QDA, RDA) and estimator.covariance_estimator is None
     if not plain or method not in _METHODS:
-        return model_selection.cross_val_predict(
-            estimator, X, y, groups=groups, cv=cv, method=method
-        )
+        grouping: dict[str, Any] = {"groups": groups}
+        if groups is not None and get_config()["enable_metadata_routing"]:
+            grouping = {"params": grouping}
+        return model_selection.cross_val_predict(estimator, X, y, cv=cv, method=method, **grouping)
     estimator = clone(estimator)
     plan = estimator._plan()
     classes, data = as_dataset(X, y)

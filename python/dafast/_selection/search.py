@@ -12,6 +12,7 @@ from sklearn.model_selection import ParameterGrid, check_cv
 from .. import _core
 from .._data.arrays import Array, Rows, as_rows, for_users, result_dtype, take_rows
 from .._data.dataset import Dataset, as_dataset, without_absent_classes
+from .._data.sources import in_memory
 from .._estimators.base import Discriminant
 from .._estimators.kernel import GDA
 from .._estimators.linear import LDA
@@ -93,6 +94,7 @@ class _Search(Discriminant):
         groups : array-like of shape (n_samples,), optional
             For splitters such as ``GroupKFold``.
         """
+        X, y, groups = in_memory(X, y, groups)
         classes, data = as_dataset(X, y)
         _core.check_finite(data.X)  # Here, the error can name the row in X and not in a fold.
         labels = classes[data.codes]
