@@ -1,4 +1,5 @@
 import json
+import tracemalloc
 from pathlib import Path
 
 import numpy as np
@@ -7,6 +8,7 @@ import polars as pl
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import stats
+from sklearn.metrics import cohen_kappa_score
 
 from dafast import LDA, QDA, confusion_report
 
@@ -156,3 +158,26 @@ def test_html_escapes_labels():
     html = report_of([[2, 1], [1, 2]], ["<b>&", "x"])._repr_html_()
     assert "<th>&lt;b&gt;&amp;</th><td>2</td><td>1</td>" in html
     assert "<b>" not in html
+
+
+@pytest.mark.parametrize("classes", [[0, 1], [-1, 1], [False, True], [0.0, 1.0]], ids=str)
+def test_one_is_the_positive_class_of_an_indicator(classes):
+    report = report_of([[6, 2], [1, 3]], classes)
+    assert report.positive == 1 and report.by_class["sensitivity"] == 3 / 4
+    assert report_of([[6, 2], [1, 3]], classes, positive=classes[0]).positive == classes[0]
+
+
+@pytest.mark.parametrize("classes", [[1, 2], [0, 2], [-1, 0], ["0", "1"]], ids=str)
+def test_the_first_of_any_other_two_is_positive(classes):
+    assert report_of([[6, 2], [1, 3]], classes).positive == classes[0]
+
+
+def test_many_classes_take_one_matrix():
+    truth, predicted = np.random.default_rng(3).integers(1500, size=(2, 20_000))
+    tracemalloc.start()
+    report = confusion_report(truth, predicted)
+    str(report)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 1.2 * report.matrix.nbytes
+    assert report.kappa == pytest.approx(cohen_kappa_score(truth, predicted))

@@ -7,7 +7,7 @@ from sklearn.exceptions import NotFittedError
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from dafast import LinearDiscriminantAnalysisCV, LDA
+from dafast import LDA, LinearDiscriminantAnalysisCV
 
 X, y = load_wine(return_X_y=True)
 DATA = {
@@ -68,7 +68,9 @@ def test_in_a_pipeline_of_frames():
     frame = pd.DataFrame(X).add_prefix("column ")
     pipeline = make_pipeline(StandardScaler(), LDA()).set_output(transform="pandas").fit(frame, y)
     scores = pipeline.transform(frame)
-    points = pd.DataFrame(pipeline[0].inverse_transform(pipeline[1].reconstruct(scores)), columns=frame.columns)
+    points = pd.DataFrame(
+        pipeline[0].inverse_transform(pipeline[1].reconstruct(scores)), columns=frame.columns
+    )
     assert_allclose(pipeline.transform(points), scores, atol=1e-9)
 
 
