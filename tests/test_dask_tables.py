@@ -3,6 +3,7 @@
 import time
 
 import dask
+import dask.array as da
 import dask.dataframe as dd
 import numpy as np
 import pandas as pd
@@ -110,6 +111,28 @@ def test_as_many_partitions_of_other_lengths(model):
     got = model.fit(table[COLUMNS], labels).predict_proba(WHOLE[COLUMNS])
     expected = model.fit(WHOLE[COLUMNS], WHOLE.label).predict_proba(WHOLE[COLUMNS])
     assert_allclose(got, expected, atol=1e-8)
+
+
+@pytest.mark.parametrize("reorder", REORDERINGS)
+def test_a_reordered_parquet_table_is_paired_or_refused(stored, reorder):
+    """Dask joins the files of a narrow read, so .values has a shuffle into fewer partitions."""
+    table, expected = REORDERINGS[reorder](stored), QDA().fit(X, WHOLE.label)
+    fitted = QDA().fit(table[COLUMNS], table.label)
+    assert_allclose(fitted.means_, expected.means_)
+    if reorder == "shuffle":  # It fixes the number of partitions.
+        assert_same_posteriors(QDA().fit(table[COLUMNS].values, table.label), expected, X)
+        return
+    for call in (QDA().fit, expected.score, LinearDiscriminantAnalysisCV().fit):
+        with pytest.raises(ValueError, match=r"cannot be paired.*without \.values"):
+            call(table[COLUMNS].values, table.label)
+    table = table.persist()
+    assert_same_posteriors(QDA().fit(table[COLUMNS].values, table.label), expected, X)
+
+
+def test_arrays_that_were_indexed_alike_may_be_cut_differently():
+    order = np.random.default_rng(0).permutation(900)
+    fitted = QDA().fit(da.from_array(X, (200, 2))[order], da.from_array(y, 350)[order])
+    assert_same_posteriors(fitted, QDA().fit(X, y), X)
 
 
 def test_categorical_columns_from_parquet(tmp_path):

@@ -10,7 +10,7 @@ import dask.array as da
 import numpy as np
 
 from .arrays import Array
-from .dask_graphs import row_blocks
+from .dask_graphs import check_can_be_recut, row_blocks
 from .frames import column_names
 from .labels import as_vector
 from .weights import weight_values
@@ -58,7 +58,11 @@ class Blocks:
         elif lengths == self._lengths:
             return blocks
         lengths = lengths or _counted_lengths(blocks)
-        return _recut(blocks, lengths, self._edges(sum(lengths), name), convert)
+        edges = self._edges(sum(lengths), name)
+        if lengths == self._lengths:
+            return blocks
+        check_can_be_recut(self.rows, blocks)
+        return _recut(blocks, lengths, edges, convert)
 
     def _edges(self, n_rows: int, name: str) -> Array:
         """Where each block of X starts, and where the last ends, which must be at `n_rows`."""
@@ -99,7 +103,7 @@ def check_two_dimensions(X: Any) -> None:
 def names_and_width(X: Any) -> tuple[list[str] | None, int]:
     if isinstance(X, da.Array):
         return None, X.shape[1]
-    return column_names(X._meta), len(X.columns)
+    return column_names(X), len(X.columns)
 
 
 def _known_lengths(collection: Any) -> tuple[int, ...] | None:

@@ -17,7 +17,15 @@ from dask.utils import key_split
 # The names that Dask gives to tasks.
 _READS_PARQUET = "read_parquet"
 _WRITES_TO_SHUFFLE = "shuffle-partition"
-_SIGNS_OF_A_SHUFFLE = ("shuffle", "p2p")
+_REORDERS_A_FRAME = (
+    "diskshuffle",
+    "taskshuffle",
+    "simpleshuffle",
+    "p2pshuffle",
+    "hashjoinp2p",
+    "broadcastjoin",
+    "blockwisemerge",
+)
 
 
 def row_blocks(collection: Any) -> list[Any]:
@@ -27,21 +35,34 @@ def row_blocks(collection: Any) -> list[Any]:
         blocks = list(whole_rows.to_delayed(optimize_graph=False).ravel())
     else:
         blocks = collection.to_delayed(optimize_graph=False)
-        kinds = _task_kinds(blocks)
-        if _READS_PARQUET in kinds and not any(map(_is_shuffle, kinds)):
+        if _READS_PARQUET in _task_kinds(blocks) and not _reorderings(blocks):
             # Parquet stores its columns apart, so each collection can read just its own. Unlike
             # the whole optimizer, this step leaves the cuts as they are.
             blocks = collection.simplify().to_delayed(optimize_graph=False)
     return _with_ordered_shuffles(blocks)
 
 
+def check_can_be_recut(blocks: list[Any], others: list[Any]) -> None:
+    """Raise unless two collections with different cuts have their rows in one order."""
+    if _reorderings(blocks) != _reorderings(others):
+        raise ValueError(
+            "these Dask collections are cut differently and come from different shuffles, merges "
+            "or sorts, so their rows cannot be paired. Pass the frame and its column themselves, "
+            "without .values or to_dask_array, or persist the table first"
+        )
+
+
+def _task_names(blocks: list[Any]) -> set[Any]:
+    return {key[0] if isinstance(key, tuple) else key for key in blocks[0].dask}
+
+
 def _task_kinds(blocks: list[Any]) -> set[str]:
-    names = {key[0] if isinstance(key, tuple) else key for key in blocks[0].dask}
-    return {key_split(name) for name in names}
+    return {key_split(name) for name in _task_names(blocks)}
 
 
-def _is_shuffle(kind: str) -> bool:
-    return any(sign in kind for sign in _SIGNS_OF_A_SHUFFLE)
+def _reorderings(blocks: list[Any]) -> set[Any]:
+    """The names of the steps that may change the order of the rows."""
+    return {name for name in _task_names(blocks) if key_split(name) in _REORDERS_A_FRAME}
 
 
 def _with_ordered_shuffles(blocks: list[Any]) -> list[Any]:
@@ -68,7 +89,12 @@ def _after(earlier: Any, result: Any) -> Any:
 
 def compute_together(collections: list[Any]) -> list[Any]:
     """Each collection whole, in this process's memory, from one run of their shared tasks."""
-    computed = dask.compute(*map(row_blocks, collections))
+    lazy = [row_blocks(collection) for collection in collections]
+    computed = dask.compute(*lazy)
+    cuts = [[block.shape[0] for block in blocks] for blocks in computed]
+    for blocks, cut in zip(lazy, cuts, strict=True):
+        if cut != cuts[0]:
+            check_can_be_recut(lazy[0], blocks)
     return list(map(_joined, collections, computed))
 
 

@@ -50,10 +50,10 @@ def first_missing(column: Any) -> int | None:
 
 def column_names(X: Any) -> list[str] | None:
     """A frame's column names, if they are all text."""
-    frame = as_frame(X)
-    if frame is None:
+    if not hasattr(type(X), "columns"):
         return None
-    names = frame.columns
+    columns = X.column_names if hasattr(type(X), "column_names") else X.columns
+    names = columns.tolist() if hasattr(columns, "tolist") else list(columns)
     is_text = {issubclass(kind, str) for kind in set(map(type, names))}
     if is_text == {True, False}:
         raise TypeError(
@@ -61,6 +61,18 @@ def column_names(X: Any) -> list[str] | None:
             "convert them with X.columns = X.columns.astype(str)"
         )
     return None if False in is_text else names
+
+
+def is_plain_pandas(X: Any) -> bool:
+    """Whether `X` is a pandas frame of NumPy's numbers, whose ``to_numpy`` loses nothing.
+
+    For a wide frame, narwhals takes a hundred times as long to tell.
+    """
+    if not all(hasattr(type(X), member) for member in ("iloc", "columns", "to_numpy")):
+        return False
+    return all(
+        isinstance(dtype, np.dtype) and dtype.kind in "iuf" for dtype in set(X.dtypes.values)
+    )
 
 
 def frame_values(frame: Any, name: str) -> NDArray[Any]:
