@@ -43,6 +43,12 @@ if(CMAKE_SYSTEM_NAME STREQUAL "Linux")
   add_test(NAME one_row COMMAND dafast_one_row)
 endif()
 
+# A shared library hides these functions, so this program compiles them itself.
+add_executable(dafast_limits limits.cpp ../src/runtime/cgroup.cpp ../src/runtime/text_files.cpp)
+target_include_directories(dafast_limits PRIVATE ../src)
+target_link_libraries(dafast_limits PRIVATE dafast_test_main)
+add_test(NAME limits COMMAND dafast_limits)
+
 if(DAFAST_BUILD_FUZZER)
   add_subdirectory(fuzz)
 endif()

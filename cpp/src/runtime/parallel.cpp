@@ -1,21 +1,16 @@
 #include "runtime/parallel.hpp"
 
 #include <exception>
-#include <future>
-#include <system_error>
-#include <thread>
-#include <vector>
+#include <mutex>
 
-#ifdef _OPENMP
-#include <omp.h>
-#include <pthread.h>
-#endif
+#include "runtime/thread_count.hpp"
 
 namespace dafast::detail {
 namespace {
 
 /// About 15 microseconds: less than this does not repay waking a thread.
 constexpr double kWorkPerThread = 1.5e6;
+/// Often enough that Ctrl-C feels immediate, and seldom enough to cost nothing.
 constexpr std::chrono::milliseconds kReportInterval{50};
 
 thread_local Scope* current = nullptr;
@@ -25,40 +20,38 @@ thread_local bool is_caller = false;
 struct Abandoned {};
 
 #ifdef _OPENMP
-// libgomp's threads do not survive a fork, and a child that waited for them would hang.
-bool forked = false;
-const int fork_handler = pthread_atfork(nullptr, nullptr, [] { forked = true; });
-
-/// OpenMP ends the process if it cannot start a thread, so see first that the system allows it.
-bool can_start(int threads) {
-  thread_local int proven = 1;
-  if (threads <= proven) return true;
-  std::promise<void> release;
-  std::vector<std::thread> trials;
-  trials.reserve(threads);
-  const std::shared_future<void> released = release.get_future();
-  try {
-    for (int i = proven; i < threads; ++i) trials.emplace_back([released] { released.wait(); });
-    proven = threads;
-  } catch (const std::exception&) {
-    // The caller runs the tasks itself.
+/// Keeps the error of the earliest task that failed, which a single thread would have met first.
+class FirstError {
+ public:
+  /// Call it while the task's exception is being handled.
+  void record(Index task) {
+    const std::lock_guard lock(mutex_);
+    if (error_ && task_ < task) return;
+    error_ = std::current_exception();
+    task_ = task;
   }
-  release.set_value();
-  for (std::thread& trial : trials) trial.join();
-  return threads <= proven;
-}
+
+  void rethrow_if_any() const {
+    if (error_) std::rethrow_exception(error_);
+  }
+
+ private:
+  std::mutex mutex_;
+  std::exception_ptr error_;
+  Index task_ = 0;
+};
 
 void run_team(Index count, int threads, void (*task)(const void*, Index), const void* context) {
   Scope* const scope = current;
   std::atomic<Index> next{0};
-  std::exception_ptr error;
-  Index error_task = count;
+  FirstError first_error;
 #pragma omp parallel num_threads(threads)
   {
+    Scope* const earlier = current;
     current = scope;
-    Index i = count;
+    Index i = next++;
     try {
-      while ((i = next++) < count) {
+      for (; i < count; i = next++) {
         checkpoint();
         task(context, i);
       }
@@ -66,24 +59,27 @@ void run_team(Index count, int threads, void (*task)(const void*, Index), const 
     } catch (...) {
       next = count;
       if (scope) scope->failed = true;
-#pragma omp critical(dafast_error)
-      if (i < error_task) error = std::current_exception(), error_task = i;
+      first_error.record(i);
     }
-    if (omp_get_thread_num() != 0) current = nullptr;
+    current = earlier;
   }
   if (scope) scope->failed = false;
-  if (error) std::rethrow_exception(error);
+  first_error.rethrow_if_any();
 }
 #endif
 
 }  // namespace
 
 Scope::Scope(const Execution& execution) : execution(execution) {
-  if (!current) current = this, is_caller = true;
+  if (current) return;
+  current = this;
+  is_caller = true;
 }
 
 Scope::~Scope() {
-  if (current == this) current = nullptr, is_caller = false;
+  if (current != this) return;
+  current = nullptr;
+  is_caller = false;
 }
 
 void expect_work(double work) {
@@ -103,15 +99,11 @@ void checkpoint(double work) {
   scope->execution.progress(scope->expected > 0 ? std::min(1.0, scope->done / scope->expected) : 0);
 }
 
-int threads_for([[maybe_unused]] double work) {
-#ifdef _OPENMP
-  if (work < 2 * kWorkPerThread || forked || omp_in_parallel()) return 1;
+int threads_for(double work) {
+  if (work < 2 * kWorkPerThread || !may_use_threads()) return 1;
   const int asked = current ? current->execution.threads : 0;
-  return static_cast<int>(
-      std::min<double>(asked > 0 ? asked : omp_get_max_threads(), work / kWorkPerThread));
-#else
-  return 1;
-#endif
+  const int most = asked > 0 ? asked : default_threads();
+  return static_cast<int>(std::min<double>(most, work / kWorkPerThread));
 }
 
 void run_tasks(Index count, [[maybe_unused]] int threads, void (*task)(const void*, Index),

@@ -1,0 +1,97 @@
+#include "runtime/thread_count.hpp"
+
+#ifdef _OPENMP
+#include <omp.h>
+
+#include <atomic>
+#include <cstdlib>
+#include <future>
+#include <thread>
+#include <vector>
+
+#include "runtime/cgroup.hpp"
+#include "runtime/system.hpp"
+#endif
+
+namespace dafast::detail {
+
+#ifdef _OPENMP
+namespace {
+
+/// Set for good once OpenMP cannot be relied on. From then on, every call runs on its own thread.
+std::atomic<bool> openmp_is_unsafe{false};
+
+void give_up_openmp() { openmp_is_unsafe = true; }
+
+/// Lives from when the library is loaded until the process exits.
+///
+/// GCC's OpenMP keeps its threads between parallel regions. They do not survive a fork, and a child
+/// would wait for them for ever. At exit, OpenMP shuts down after this object is destroyed, while
+/// other threads may still be inside calls.
+struct ProcessWatch {
+  ProcessWatch() {
+    os::call_in_forked_children(give_up_openmp);
+    // The fork may be over already. An OpenMP that came with this library is fresh, but one that
+    // was here first may have run in the parent.
+    const auto* openmp = reinterpret_cast<const void*>(&omp_get_max_threads);
+    if (os::loaded_before(openmp, this) && os::is_forked_child()) give_up_openmp();
+  }
+  ~ProcessWatch() { give_up_openmp(); }
+};
+const ProcessWatch process_watch;
+
+Processors read_processors() {
+  Processors processors;
+  processors.count = omp_get_num_procs();
+  if (const char* asked = std::getenv("OMP_NUM_THREADS")) {
+    processors.from_environment = std::atoi(asked);
+  }
+  processors.quota = cgroup::cpu_quota();
+  return processors;
+}
+
+/// Read once. Threads that come first together each read it, and one result is kept: a lock, such
+/// as the hidden one of a local static, could be held at a fork and never released in the child.
+const Processors& processors() {
+  static std::atomic<const Processors*> kept{nullptr};
+  if (const Processors* known = kept) return *known;
+  const Processors* fresh = new Processors(read_processors());
+  const Processors* none = nullptr;
+  if (!kept.compare_exchange_strong(none, fresh)) delete fresh;
+  return *kept;
+}
+
+}  // namespace
+
+bool may_use_threads() { return !openmp_is_unsafe && !omp_in_parallel(); }
+
+// OpenMP ends the process if it cannot start a thread, so try with threads that can fail safely.
+bool can_start(int threads) {
+  thread_local int proven = 1;
+  if (threads <= proven) return true;
+  std::promise<void> release;
+  std::vector<std::thread> trials;
+  trials.reserve(threads);
+  const std::shared_future<void> released = release.get_future();
+  try {
+    for (int i = proven; i < threads; ++i) trials.emplace_back([released] { released.wait(); });
+    proven = threads;
+  } catch (const std::exception&) {
+    // The caller runs the tasks itself.
+  }
+  release.set_value();
+  for (std::thread& trial : trials) trial.join();
+  return threads <= proven;
+}
+
+int default_threads() { return threads_under_quota(omp_get_max_threads(), processors()); }
+
+#else
+
+bool may_use_threads() { return false; }
+bool can_start(int) { return false; }
+int default_threads() { return 1; }
+
+#endif
+
+}  // namespace dafast::detail
