@@ -1,14 +1,9 @@
 // The envelope of a model file, and getting it to and from the disk.
 
-#include <unistd.h>
-
 #include <array>
-#include <cstdio>
-#include <filesystem>
-#include <random>
-#include <system_error>
 
 #include "file/format.hpp"
+#include "runtime/files.hpp"
 
 namespace dafast {
 namespace {
@@ -70,12 +65,6 @@ Header read_header(std::string_view start, std::uint64_t file_bytes) {
   return header;
 }
 
-using File = std::unique_ptr<std::FILE, int (*)(std::FILE*)>;
-
-void check_call(bool succeeded, const std::string& path) {
-  if (!succeeded) throw std::system_error(errno, std::generic_category(), path);
-}
-
 template <class Base, class Content>
 const Base& content_as(const Content& content, const char* complaint) {
   return std::visit(
@@ -121,44 +110,16 @@ ModelFile from_bytes(std::string_view bytes) {
   return read_payload(reader);
 }
 
-void save(const ModelFile& file, const std::string& path) {
-  namespace fs = std::filesystem;
-  const std::string bytes = to_bytes(file);
-  // Replace what a link points to, and keep the permissions of what is replaced.
-  std::error_code absent;
-  const fs::file_status status = fs::status(path, absent);
-  require(!fs::is_other(status), path, " is not a regular file");
-  const std::string destination = fs::exists(status) ? fs::canonical(path).string() : path;
-  const std::string temporary = message(destination, '.', std::random_device{}(), ".tmp");
-  const File stream(std::fopen(temporary.c_str(), "wbx"), std::fclose);
-  check_call(stream != nullptr, path);
-  try {
-    if (fs::is_regular_file(status)) fs::permissions(temporary, status.permissions());
-    check_call(std::fwrite(bytes.data(), 1, bytes.size(), stream.get()) == bytes.size() &&
-                   std::fflush(stream.get()) == 0 && fsync(fileno(stream.get())) == 0 &&
-                   std::rename(temporary.c_str(), destination.c_str()) == 0,
-               path);
-  } catch (...) {
-    std::remove(temporary.c_str());
-    throw;
-  }
-}
+void save(const ModelFile& file, const std::string& path) { write_file(path, to_bytes(file)); }
 
 ModelFile load(const std::string& path) {
-  const File stream(std::fopen(path.c_str(), "rb"), std::fclose);
-  check_call(stream != nullptr, path);
-  std::string bytes;
-  const auto read_up_to = [&](std::size_t size) {
-    const std::size_t known = bytes.size();
-    bytes.resize(size);
-    bytes.resize(known + std::fread(bytes.data() + known, 1, size - known, stream.get()));
-    check_call(!std::ferror(stream.get()), path);
+  const auto check = [](std::string_view start, std::uint64_t file_bytes) {
+    constexpr double kCopies = 3;  // The bytes, the model, and the model's copy for scoring.
+    const Header header = read_header(start, file_bytes);
+    require_memory(kCopies * header.payload_bytes, "This model file",
+                   "Load it on a larger machine.");
   };
-  read_up_to(kHeaderBytes);
-  const Header header = read_header(bytes, std::filesystem::file_size(path));
-  require_memory(3.0 * header.payload_bytes, "This model file", "Load it on a larger machine.");
-  read_up_to(kHeaderBytes + header.payload_bytes);
-  return from_bytes(bytes);
+  return from_bytes(read_file(path, kHeaderBytes, check));
 }
 
 }  // namespace dafast
