@@ -97,21 +97,13 @@ std::pair<py::array, Output> new_output(Index rows, Index cols, bool single, boo
                                    : Output(view(static_cast<double*>(data), rows, cols))};
 }
 
-Execution interruptible(py::handle progress) {
-  return {0, [progress](double share) {
-            const py::gil_scoped_acquire acquire;
-            if (PyErr_CheckSignals() != 0) throw py::error_already_set();
-            if (!progress.is_none()) progress(share);
-          }};
-}
-
 Revisit to_revisit(py::handle revisit) {
   if (revisit.is_none()) return {};
   return [revisit](const SecondPass& pass) {
-    const py::gil_scoped_acquire acquire;
+    const GilHeld hold;
     const auto request = py::make_tuple(static_cast<int>(pass.kind), to_numpy(pass.means),
                                         to_numpy(pass.matrix), pass.class_weights);
-    const auto sum = revisit(request).cast<Contiguous<double>>();
+    const auto sum = call_python(revisit, py::make_tuple(request)).cast<Contiguous<double>>();
     return Array{sum.shape(0), sum.shape(1), {sum.data(), sum.data() + sum.size()}};
   };
 }

@@ -1,4 +1,4 @@
-// NumPy arrays as views, results as NumPy arrays, and calls that release the GIL.
+// NumPy arrays as views, and results as NumPy arrays.
 #pragma once
 
 #include <pybind11/numpy.h>
@@ -7,6 +7,7 @@
 #include <optional>
 
 #include "dafast/dafast.hpp"
+#include "gil.hpp"
 
 namespace dafast::bindings {
 
@@ -38,17 +39,6 @@ py::array to_numpy(const std::vector<T>& values) {
 
 /// A new C-ordered array, of float32 if `single` and else of float64, with a view of it.
 std::pair<py::array, Output> new_output(Index rows, Index cols, bool single, bool flat = false);
-
-/// Lets Ctrl-C cancel a call, and tells `progress`, unless it is None, how far the call is.
-Execution interruptible(py::handle progress = py::none());
-
-/// Runs call(execution) without the GIL.
-template <class Call>
-auto released(const Call& call, py::handle progress = py::none()) {
-  const Execution execution = interruptible(progress);
-  const py::gil_scoped_release release;
-  return call(execution);
-}
 
 /// Calls `revisit`, unless it is None, with (kind, means, matrix, class weights).
 Revisit to_revisit(py::handle revisit);

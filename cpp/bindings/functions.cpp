@@ -47,9 +47,9 @@ void bind_files(py::module_& module) {
            [](const ModelFile& file) {
              return py::bytes(released([&](const Execution&) { return to_bytes(file); }));
            })
-      .def("save", save, py::call_guard<py::gil_scoped_release>())
-      .def_static("from_bytes", from_bytes, py::call_guard<py::gil_scoped_release>())
-      .def_static("load", load, py::call_guard<py::gil_scoped_release>());
+      .def("save", save, py::call_guard<GilReleased>())
+      .def_static("from_bytes", from_bytes, py::call_guard<GilReleased>())
+      .def_static("load", load, py::call_guard<GilReleased>());
 }
 
 }  // namespace

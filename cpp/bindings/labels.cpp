@@ -111,7 +111,7 @@ py::tuple encode_keys(const py::array& keys, const py::object& rank) {
   const Index parts = detail::threads_for(work);
   std::vector<KeyNumbers<kWidth>> tables(parts, empty);
   const auto in_parts = [&](const auto& task) {
-    std::optional<py::gil_scoped_release> release;
+    std::optional<GilReleased> release;
     if (count > 10000) release.emplace();
     detail::parallel_for(parts, work, [&](Index part) {
       task(part, count * part / parts, count * (part + 1) / parts);
@@ -134,7 +134,7 @@ py::tuple encode_keys(const py::array& keys, const py::object& rank) {
   if (rank.is_none()) {
     classes = rank_integers(keys, tables[0].first_rows, ranks);
   } else {
-    const py::tuple ranked = rank(to_numpy(tables[0].first_rows));
+    const py::tuple ranked = call_python(rank, py::make_tuple(to_numpy(tables[0].first_rows)));
     const auto positions = ranked[1].cast<Contiguous<std::int32_t>>();
     classes = ranked[0];
     ranks.assign(positions.data(), positions.data() + positions.size());
