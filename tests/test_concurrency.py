@@ -1,7 +1,6 @@
 """Threads, forks, interrupts and limits on memory."""
 
 import os
-import signal
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -112,36 +111,59 @@ print(os.waitpid(child, 0)[1], (QDA().fit(X, y).predict_proba(X) == expected).al
     assert output_of(start(script)).endswith("0 True")
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="asks Linux which pages were read")
 @pytest.mark.parametrize(
     "call",
     [
         "linear.fit(*endless)",
         "quadratic.partial_fit(*endless)",
-        "kernel.set_params(n_landmarks=500).fit(*endless)",
+        "landmarks.fit(*endless)",
+        "landmarks_of_given_width.fit(*endless)",
         "kernel.predict(endless[0])",
     ],
 )
-def test_ctrl_c_stops_a_call_of_many_minutes_and_leaves_the_model_whole(call):
+def test_ctrl_c_stops_a_long_call_early_and_changes_nothing(call):
     script = f"""
-import signal, threading
-from numpy.lib.stride_tricks import sliding_window_view
+import ctypes, mmap, pickle, signal, threading, time
 signal.signal(signal.SIGINT, signal.default_int_handler)
-X, y = overlapping(300, 1500, 2)
-models = linear, quadratic, kernel = LDA(shrinkage=0.5), QDA(reg_param=0.5), GDA()
-before = [model.fit(X, y).predict_proba(X[:9]) for model in models]
-# Overlapping windows make twenty million rows out of little memory.
-rows = sliding_window_view(np.random.default_rng(0).integers(9, size=2 * 10**7, dtype="u1"), 1500)
-endless = rows, rows[:, 0] % 2
-threading.Timer(0.5, print, ["running"]).start()
+X, y = overlapping(600, 1500, 2)
+linear, quadratic, kernel = LDA(shrinkage=0.5), QDA(reg_param=0.5), GDA()
+landmarks = GDA(n_landmarks=500, random_state=0)
+landmarks_of_given_width = GDA(n_landmarks=500, random_state=0, gamma=0.001)
+models = linear, quadratic, kernel, landmarks, landmarks_of_given_width
+for model in models:
+    model.fit(X, y)
+
+def state():
+    return [(model.predict_proba(X[:9]).tobytes(), pickle.dumps(model)) for model in models]
+
+# Untouched memory reads as zeros and takes no room, and the system knows which pages were read.
+n_rows = 8_000_000
+memory = mmap.mmap(-1, n_rows * 1500, mmap.MAP_PRIVATE, mmap.PROT_READ)
+memory.madvise(mmap.MADV_NOHUGEPAGE)
+rows = np.frombuffer(memory, "u1").reshape(n_rows, 1500)
+endless = rows, np.resize(np.uint8([0, 1]), n_rows)
+
+def share_read():
+    pages = np.empty(-(-rows.size // mmap.PAGESIZE), "u1")
+    assert ctypes.CDLL(None).mincore(rows.ctypes, ctypes.c_size_t(rows.size), pages.ctypes) == 0
+    return np.count_nonzero(pages & 1) / len(pages)
+
+def press_ctrl_c_once_under_way():
+    while share_read() < 0.003:
+        time.sleep(0.01)
+    os.kill(os.getpid(), signal.SIGINT)
+
+before = state()
+threading.Thread(target=press_ctrl_c_once_under_way, daemon=True).start()
 try:
     {call}
 except KeyboardInterrupt:
-    print(all((m.predict_proba(X[:9]) == p).all() for m, p in zip(models, before)))
+    print(state() == before, share_read())
 """
-    child = start(script)
-    assert child.stdout.readline() == "running\n"
-    child.send_signal(signal.SIGINT)
-    assert output_of(child) == "True"
+    unchanged, share_read = output_of(start(script)).split(maxsplit=1)
+    assert unchanged == "True", share_read
+    assert float(share_read) < 0.1
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="reads the address space from /proc")

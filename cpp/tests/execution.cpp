@@ -1,5 +1,6 @@
 // Threads, sharing and cancelling.
 
+#include <algorithm>
 #include <thread>
 
 #ifdef _OPENMP
@@ -22,12 +23,24 @@ TEST_CASE("build_info names the instruction set that DAFAST_ISA forces") {
   if (const char* forced = std::getenv("DAFAST_ISA")) CHECK(info.instruction_set == forced);
 #ifdef _OPENMP
   CHECK(info.openmp);
-  CHECK(info.threads == omp_get_max_threads());
+  CHECK(info.threads >= 1);
+  CHECK(info.threads <= omp_get_max_threads());  // It is less under a CPU quota.
 #else
   CHECK(!info.openmp);
   CHECK(info.threads == 1);
 #endif
 }
+
+#ifdef _OPENMP
+TEST_CASE("a thread count that was set in OpenMP is used, whatever the CPU quota") {
+  const int before = omp_get_max_threads();
+  for (const int threads : {1, omp_get_num_procs() + 1}) {
+    omp_set_num_threads(threads);
+    CHECK(build_info().threads == threads);
+  }
+  omp_set_num_threads(before);
+}
+#endif
 
 TEST_CASE("thread counts agree to rounding, and each repeats its own bits") {
   const std::vector<ModelFile> serial = fit_each(sample.all(), {1});
@@ -51,7 +64,8 @@ TEST_CASE("one model serves many threads, also inside the caller's parallel regi
       shared.classifier().predict_proba(view(floats.data(), 400, sample.d), view(out), {2});
       return out.cast<double>();
     };
-    const ModelFile for_team = from_bytes(to_bytes(file)), for_threads = from_bytes(to_bytes(file));
+    const ModelFile for_team = from_bytes(to_bytes(file));
+    const ModelFile for_threads = from_bytes(to_bytes(file));
     std::vector<Matrix> results(2 * kCallers);
 #ifdef _OPENMP
 #pragma omp parallel for num_threads(kCallers)
@@ -66,21 +80,23 @@ TEST_CASE("one model serves many threads, also inside the caller's parallel regi
   }
 }
 
-TEST_CASE("throwing from progress cancels the call and leaves the library usable") {
+TEST_CASE("throwing from progress stops the call early and leaves the library usable") {
   // A view that repeats one row makes work that would take minutes, in little memory.
   const Index n = 10'000'000;
   const View<const double> endless{sample.values.data(), n, sample.d, 0, 1};
   const KernelModel model = fit_kernel(sample.all());
   const Matrix expected = transform(model, sample.rows(0, 50).X);
-  const std::unique_ptr<std::int64_t[]> labels(new std::int64_t[n]);
+  constexpr std::int64_t kUnwritten = -1;
   for (const int threads : {1, 3}) {
+    std::vector<std::int64_t> labels(n, kUnwritten);
     std::vector<std::thread::id> reporters;
     const auto progress = [&](double share) {
       CHECK((share >= 0 && share <= 1));
       reporters.push_back(std::this_thread::get_id());
       if (reporters.size() == 2) throw Cancelled{};
     };
-    CHECK_THROWS_AS(model.predict(endless, {labels.get(), n}, {threads, progress}), Cancelled);
+    CHECK_THROWS_AS(model.predict(endless, {labels.data(), n}, {threads, progress}), Cancelled);
+    CHECK(std::count(labels.begin(), labels.end(), kUnwritten) > n / 2);
     CHECK(reporters == std::vector(2, std::this_thread::get_id()));
     CHECK(error(transform(model, sample.rows(0, 50).X), expected) == 0);
   }
