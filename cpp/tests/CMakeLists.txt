@@ -43,6 +43,11 @@ if(CMAKE_SYSTEM_NAME STREQUAL "Linux")
   add_test(NAME one_row COMMAND dafast_one_row)
 endif()
 
+add_executable(dafast_exit exit.cpp)
+target_link_libraries(dafast_exit PRIVATE dafast_samples Threads::Threads)
+add_test(NAME exit COMMAND dafast_exit)
+set_tests_properties(exit PROPERTIES FAIL_REGULAR_EXPRESSION ".")  # It must print nothing.
+
 # A shared library hides these functions, so this program compiles them itself.
 add_executable(dafast_limits limits.cpp ../src/runtime/cgroup.cpp ../src/runtime/text_files.cpp)
 target_include_directories(dafast_limits PRIVATE ../src)

@@ -109,7 +109,10 @@ int threads_for(double work) {
 void run_tasks(Index count, [[maybe_unused]] int threads, void (*task)(const void*, Index),
                const void* context) {
 #ifdef _OPENMP
-  if (threads > 1 && can_start(threads)) return run_team(count, threads, task, context);
+  if (threads > 1) {
+    const TeamPermit permit(threads);
+    if (permit.granted()) return run_team(count, threads, task, context);
+  }
 #endif
   constexpr Index kTasksPerCheckpoint = 4;  // Spares tiny loops the clock.
   for (Index i = 0; i < count; ++i) {

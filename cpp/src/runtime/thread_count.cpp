@@ -4,6 +4,7 @@
 #include <omp.h>
 
 #include <atomic>
+#include <chrono>
 #include <cstdlib>
 #include <future>
 #include <thread>
@@ -21,13 +22,27 @@ namespace {
 /// Set for good once OpenMP cannot be relied on. From then on, every call runs on its own thread.
 std::atomic<bool> openmp_is_unsafe{false};
 
+/// The `TeamPermit`s that exist now.
+std::atomic<int> permits{0};
+
 void give_up_openmp() { openmp_is_unsafe = true; }
+
+/// The wait has a limit, because a team may have minutes of work or be stuck in a callback. Such a
+/// team is most unlikely to finish in the moment between OpenMP's shutdown and the process's end.
+void wait_for_teams() {
+  constexpr std::chrono::seconds kLongestWait{1};
+  constexpr std::chrono::milliseconds kPause{1};  // Too short for anybody to notice.
+  const auto deadline = std::chrono::steady_clock::now() + kLongestWait;
+  while (permits > 0 && std::chrono::steady_clock::now() < deadline) {
+    std::this_thread::sleep_for(kPause);
+  }
+}
 
 /// Lives from when the library is loaded until the process exits.
 ///
 /// GCC's OpenMP keeps its threads between parallel regions. They do not survive a fork, and a child
-/// would wait for them for ever. At exit, OpenMP shuts down after this object is destroyed, while
-/// other threads may still be inside calls.
+/// would wait for them for ever. At exit, LLVM's OpenMP shuts down after this object is destroyed,
+/// and aborts if another thread then begins or ends a parallel region.
 struct ProcessWatch {
   ProcessWatch() {
     os::call_in_forked_children(give_up_openmp);
@@ -36,7 +51,11 @@ struct ProcessWatch {
     const auto* openmp = reinterpret_cast<const void*>(&omp_get_max_threads);
     if (os::loaded_before(openmp, this) && os::is_forked_child()) give_up_openmp();
   }
-  ~ProcessWatch() { give_up_openmp(); }
+  ~ProcessWatch() {
+    if (openmp_is_unsafe) return;  // A forked child has its parent's count, but none of the teams.
+    give_up_openmp();
+    wait_for_teams();
+  }
 };
 const ProcessWatch process_watch;
 
@@ -61,11 +80,7 @@ const Processors& processors() {
   return *kept;
 }
 
-}  // namespace
-
-bool may_use_threads() { return !openmp_is_unsafe && !omp_in_parallel(); }
-
-// OpenMP ends the process if it cannot start a thread, so try with threads that can fail safely.
+/// OpenMP ends the process if it cannot start a thread, so try with threads that can fail safely.
 bool can_start(int threads) {
   thread_local int proven = 1;
   if (threads <= proven) return true;
@@ -84,12 +99,25 @@ bool can_start(int threads) {
   return threads <= proven;
 }
 
+}  // namespace
+
+bool may_use_threads() { return !openmp_is_unsafe && !omp_in_parallel(); }
+
+TeamPermit::TeamPermit(int threads) {
+  const bool startable = can_start(threads);
+  ++permits;  // In this order, an exit either waits for the team or is seen on the next line.
+  granted_ = startable && !openmp_is_unsafe;
+}
+
+TeamPermit::~TeamPermit() { --permits; }
+
 int default_threads() { return threads_under_quota(omp_get_max_threads(), processors()); }
 
 #else
 
 bool may_use_threads() { return false; }
-bool can_start(int) { return false; }
+TeamPermit::TeamPermit(int) {}
+TeamPermit::~TeamPermit() = default;
 int default_threads() { return 1; }
 
 #endif

@@ -8,8 +8,20 @@ namespace dafast::detail {
 /// False in a build without OpenMP, inside a parallel region, in a forked child, and during exit.
 bool may_use_threads();
 
-/// Whether the system lets the calling thread lead a team of this size.
-bool can_start(int threads);
+/// Allows the calling thread to lead a team of threads. Hold it until the team has finished.
+class TeamPermit {
+ public:
+  explicit TeamPermit(int threads);
+  ~TeamPermit();
+  TeamPermit(const TeamPermit&) = delete;
+  TeamPermit& operator=(const TeamPermit&) = delete;
+
+  /// False if the system would not start so many threads, or if the process has begun to exit.
+  bool granted() const { return granted_; }
+
+ private:
+  bool granted_ = false;
+};
 
 /// The threads for a large call that names no count: OpenMP's setting if somebody chose it, and
 /// otherwise no more than a CPU quota can keep busy.
