@@ -18,7 +18,7 @@ from cpuinfo import get_cpu_info
 
 from dafast import _core
 
-THREADS: int = _core.build_info()["threads"]
+THREADS: int = _core.build_info().threads
 PAUSE = 0.2  # Seconds. Idle BLAS threads spin for about half of this.
 _CACHED_BYTES = 32e6  # Less data than this may never leave the caches.
 

@@ -138,4 +138,14 @@ if __name__ == "__main__":
             check(*arguments)
         except AssertionError as error:
             failures.append(f"{check.__name__}{tuple(arguments)}: {error}")
-    print(json.dumps(_core.build_info() | {"failures": failures}))
+    info = _core.build_info()
+    print(
+        json.dumps(
+            {
+                "instruction_set": info.instruction_set,
+                "threads": info.threads,
+                "openmp": info.openmp,
+                "failures": failures,
+            }
+        )
+    )

@@ -9,7 +9,7 @@ from helpers import run_python
 from dafast import _core
 
 ORDER = ["baseline", "avx2", "avx512"]
-IN_USE = _core.build_info()["instruction_set"]
+IN_USE = _core.build_info().instruction_set
 AVAILABLE = ORDER[: ORDER.index(IN_USE) + 1]
 
 

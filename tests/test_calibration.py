@@ -19,18 +19,18 @@ def jittered(X):
 
 
 def count_copies(X, y):
-    data = (np.asarray(X, float), np.asarray(y, np.int32), 2, None)
-    return list(_core.count_copies(data, data))
+    data = (np.asarray(X, float), np.asarray(y, np.int32), 2, None, None)
+    return _core.copies_by_class(data, data).tolist()
 
 
 def test_different_binary_rows_are_not_copies():
     every_row = np.arange(1024)[:, None] >> np.arange(10) & 1
-    assert count_copies(every_row, np.zeros(1024)) == [1] * 1024
+    assert count_copies(every_row, np.zeros(1024)) == [[1, 0]] * 1024
 
 
 def test_copies_with_another_label_are_counted_apart():
     X, y = [[1], [1], [2], [2], [2], [3]], [0, 0, 0, 0, 1, 1]
-    assert count_copies(X, y) == [2, 2, 2 + 1e9, 2 + 1e9, 1 + 2e9, 1]
+    assert count_copies(X, y) == [[2, 0], [2, 0], [2, 1], [2, 1], [2, 1], [0, 1]]
 
 
 def one_hot(n, columns):

@@ -15,6 +15,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from dafast import GDA, LDA, QDA, RDA, cross_val_predict
+from dafast._data.dataset import as_dataset
 from dafast._estimators.gaussian import Gaussian
 
 PRIORS = [0.2, 0.5, 0.3]
@@ -56,19 +57,10 @@ def assert_equals_refitting(model, X, y, methods=("predict_proba",), **arguments
             assert_allclose(got, expected, atol=1e-8, rtol=0 if method == METHODS[1] else 1e-8)
 
 
-@pytest.fixture
-def fits(monkeypatch):
-    """A record of each fit, whether from rows or from statistics."""
-    calls = []
-    for name, source in [("fit", "rows"), ("_fit_statistics", "statistics")]:
-        original = getattr(Gaussian, name)
-
-        def recorded(*arguments, original=original, source=source):
-            calls.append(source)
-            return original(*arguments)
-
-        monkeypatch.setattr(Gaussian, name, recorded)
-    return calls
+def refitted_rows(model, X, y):
+    """The rows for which leave-one-out takes a solve of their own."""
+    classes, data = as_dataset(X, y)
+    return model._plan().options(classes).leave_one_out(data)[1].tolist()
 
 
 @FOLDS_AND_ROWS
@@ -111,24 +103,23 @@ def test_every_kind_of_splitter(model, cv):
 
 @FOLDS_AND_ROWS
 @pytest.mark.parametrize("model", WITH_UPDATES, ids=repr)
-def test_ordinary_data_is_never_refitted(model, cv, fits):
+def test_ordinary_data_is_never_refitted(model, cv, monkeypatch):
     X, y = overlapping(150)
+    monkeypatch.delattr(Gaussian, "fit")
     result = cross_val_predict(model, X, y, cv=cv, method="predict_proba")
     assert_allclose(result.sum(axis=1), 1)
-    assert fits == ["statistics"] * (4 if cv == 4 else 0)
+    assert refitted_rows(model, X, y) == []
 
 
 @pytest.mark.parametrize("model", [LDA(shrinkage=0.2), QDA(reg_param=0.1), RDA(0.5, 0.1)], ids=repr)
-def test_regularized_wide_data_is_never_refitted(model, fits):
-    cross_val_predict(model, *overlapping(30, 200), cv=ms.LeaveOneOut())
-    assert fits == []
+def test_regularized_wide_data_is_never_refitted(model):
+    assert refitted_rows(model, *overlapping(30, 200)) == []
 
 
-def test_only_the_outlier_is_refitted(fits):
+def test_only_the_outlier_is_refitted():
     X, y = overlapping(150)
     X[7, 0] = 1e7
-    cross_val_predict(LDA(), X, y, cv=ms.LeaveOneOut())
-    assert fits == ["statistics"]
+    assert refitted_rows(LDA(), X, y) == [7]
 
 
 @FOLDS_AND_ROWS

@@ -66,6 +66,11 @@ def test_the_same_bits(model, shape, round_trip):
     assert twin.get_params() == fitted.get_params()
     assert_same_bits(twin, fitted, X)
     for name in ATTRIBUTES.split():
+        needs_scatter = name == "covariance_" or (
+            name == "scalings_" and not hasattr(twin, "transform")
+        )
+        if shape == "sparse and wide" and needs_scatter:
+            continue  # The file leaves it out: see test_privacy.py.
         assert_equal(getattr(twin, name, None), getattr(fitted, name, None), err_msg=name)
 
 
@@ -183,7 +188,7 @@ def test_an_unfitted_model_pickles_but_is_not_saved(model, path):
 def test_a_file_without_attributes_as_cpp_writes_it(model, path):
     X, y = overlapping()
     fitted = clone(model).fit(X, y)
-    _core.ModelFile(fitted._model, [], [], {}).save(os.fsencode(path))
+    _core.ModelFile(fitted._model, [], [], {}, False).save(os.fsencode(path))
     twin = dafast.load(path)
     assert type(twin) is type(fitted)
     assert_same_bits(twin, fitted, X)
@@ -197,7 +202,7 @@ def test_a_stream_goes_on_from_a_file_whose_labels_are_not_sorted(content, path)
     names = np.array(["oak", "ash", "elm"])
     model = QDA().fit(X[:60], y[:60])._model
     held = model if content == "model" else model.statistics()
-    _core.ModelFile(held, names.tolist(), [], {}).save(os.fsencode(path))
+    _core.ModelFile(held, names.tolist(), [], {}, False).save(os.fsencode(path))
     loaded = dafast.load(path)
     if content == "model":
         streamed = loaded.partial_fit(X[60:], names[y[60:]])
@@ -259,9 +264,9 @@ def test_every_truncation_and_every_changed_byte_is_refused(whole, path):
 
 
 def test_the_header(whole, path):
-    assert struct.unpack("<IIQ", whole[8:24]) == (1, zlib.crc32(whole[24:]), len(whole) - 24)
+    assert struct.unpack("<IIQ", whole[8:24]) == (2, zlib.crc32(whole[24:]), len(whole) - 24)
     for content, message in [
-        (whole[:8] + struct.pack("<I", 2) + whole[12:], "version 2, newer"),
+        (whole[:8] + struct.pack("<I", 3) + whole[12:], "version 3, newer"),
         (whole + b"\0", "damaged"),
         (pickle.dumps([1.0] * 20), "not a dafast model file"),
     ]:
@@ -303,7 +308,7 @@ def test_invalid_metadata_is_refused_and_runs_nothing(key, text, whole, path, mo
     monkeypatch.syspath_prepend(path.parent)
     (path.parent / "planted.py").write_text("open('ran', 'w')")
     file = _core.ModelFile.from_bytes(whole)
-    changed = _core.ModelFile(file.content, file.labels, [], file.attributes | {key: text})
+    changed = _core.ModelFile(file.content, file.labels, [], file.attributes | {key: text}, False)
     path.write_bytes(changed.to_bytes())
     with pytest.raises(ValueError, match="metadata is invalid"):
         dafast.load(path)

@@ -226,8 +226,9 @@ def test_partitions_refit_on_each_pair(estimator):
 
 
 def test_partitions_name_the_pair_that_cannot_be_fitted():
+    redundant_in_one_class = np.where(y == SPECIES[0], 2 * X[:, 0], X[:, 1] * X[:, 2])
     with pytest.raises(ValueError, match="features 'x0' and 'x4'"):
-        plot.partitions(QDA(), np.c_[X, 2 * X[:, 0]], y)
+        plot.partitions(QDA(), np.c_[X, redundant_in_one_class], y)
 
 
 def test_a_million_rows_are_sampled_and_a_rare_class_shows():

@@ -77,7 +77,10 @@ def compare(kind, X, y, grid=None, cv=3, scoring="neg_log_loss", groups=None, **
         assert getattr(search, name) == getattr(expected, name)
     best_score = expected.cv_results_["mean_test_score"][expected.best_index_]
     assert search.best_score_ == pytest.approx(best_score, abs=1e-8)
-    assert_same_bits(search, expected.best_estimator_, X)
+    best = expected.best_estimator_
+    if kind is GDA and groups is not None:  # GridSearchCV keeps the groups for its splitter.
+        best.fit(X, y, groups)
+    assert_same_bits(search, best, X)
     return search
 
 
@@ -224,7 +227,8 @@ def test_default_gammas_follow_the_units():
     X, y = overlapping()
     plain, scaled = (KernelDiscriminantAnalysisCV().fit(X * unit, y) for unit in (1, 1024))
     assert_allclose(scaled.predict_proba(X * 1024), plain.predict_proba(X), atol=1e-8)
-    assert_allclose(plain.cv_results_["param_gamma"][:5] * 5 * X.var(), [0.25, 0.5, 1, 2, 4])
+    factors = plain.cv_results_["param_gamma"][:5] * X.var(axis=0).sum()
+    assert_allclose(factors, [0.25, 0.5, 1, 2, 4])
 
 
 def test_a_search_has_the_attributes_of_its_best_estimator():

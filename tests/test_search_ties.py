@@ -58,5 +58,5 @@ def test_a_stored_search_keeps_its_winner(tmp_path):
     record = json.loads(file.attributes["search"])
     del record["dict"]["best"]
     attributes = file.attributes | {"search": json.dumps(record)}
-    _core.ModelFile(file.content, file.labels, [], attributes).save(os.fsencode(path))
+    _core.ModelFile(file.content, file.labels, [], attributes, False).save(os.fsencode(path))
     assert pickle.loads(pickle.dumps(dafast.load(path))).best_params_ == {"shrinkage": 0.1}

@@ -1,7 +1,5 @@
 #include "arrays.hpp"
 
-#include "runtime/memory.hpp"
-
 namespace dafast::bindings {
 namespace {
 
@@ -18,9 +16,10 @@ std::optional<Scalar> scalar_of(const py::array& array) {
   return {};
 }
 
-/// A view, never a converted copy, which would not outlive the call.
+/// A view, never a converted copy, which would not outlive the call. None is empty.
 template <class T>
 Span<const T> exact_span(py::handle values) {
+  if (values.is_none()) return {};
   if (!py::isinstance<Contiguous<T>>(values))
     throw py::type_error("expected a contiguous array of another type");
   return to_span(py::reinterpret_borrow<Contiguous<T>>(values));
@@ -41,10 +40,36 @@ Input sparse_input(const py::tuple& parts) {
   return input;
 }
 
+/// The addresses from a matrix's lowest byte to just past its highest.
+struct Extent {
+  std::intptr_t first, last;
+};
+
+template <class Matrix>
+Extent extent_of(const Matrix& matrix) {
+  const Index size = matrix.scalar == Scalar::uint8 ? 1 : matrix.scalar == Scalar::float32 ? 4 : 8;
+  const auto start = reinterpret_cast<std::intptr_t>(matrix.data);
+  Extent extent{start, start + size};
+  for (const Index reach :
+       {(matrix.rows - 1) * matrix.row_stride, (matrix.cols - 1) * matrix.col_stride})
+    (reach < 0 ? extent.first : extent.last) += reach * size;
+  return extent;
+}
+
+bool may_overlap(const Output& out, Input X) {
+  if (X.is_sparse()) {  // Its values are one run.
+    X.cols = X.offsets[X.rows];
+    X.col_stride = 1;
+  }
+  const Extent written = extent_of(out), read = extent_of(X);
+  return written.first < read.last && read.first < written.last;
+}
+
 }  // namespace
 
 std::optional<Input> try_input(py::handle rows) {
-  if (!py::isinstance<py::array>(rows)) return sparse_input(rows.cast<py::tuple>());
+  if (py::isinstance<py::tuple>(rows)) return sparse_input(py::reinterpret_borrow<py::tuple>(rows));
+  if (!py::isinstance<py::array>(rows)) return {};
   const auto array = py::reinterpret_borrow<py::array>(rows);
   const std::optional<Scalar> scalar = scalar_of(array);
   if (!scalar || array.ndim() != 2) return {};
@@ -52,20 +77,24 @@ std::optional<Input> try_input(py::handle rows) {
   Input input;
   input.data = array.data();
   input.scalar = *scalar;
-  input.rows = array.shape(0), input.cols = array.shape(1);
+  input.rows = array.shape(0);
+  input.cols = array.shape(1);
   input.row_stride = array.strides(0) / size;
   input.col_stride = input.cols == 1 ? 1 : array.strides(1) / size;
   return input;
 }
 
-Input to_input(py::handle rows) {
-  if (const std::optional<Input> input = try_input(rows)) return *input;
-  throw py::type_error("expected an aligned 2-D array of float64, float32, uint8 or int64");
+std::optional<Dataset> try_dataset(py::handle data) {
+  if (!py::isinstance<py::tuple>(data)) return {};
+  const auto parts = py::reinterpret_borrow<py::tuple>(data);
+  const std::optional<Input> X = try_input(parts[0]);
+  if (!X) return {};
+  return Dataset{*X, exact_span<std::int32_t>(parts[1]), parts[2].cast<Index>(),
+                 exact_span<double>(parts[3]), exact_span<std::int32_t>(parts[4])};
 }
 
-Dataset to_dataset(const py::tuple& data) {
-  return {to_input(data[0]), exact_span<std::int32_t>(data[1]), data[2].cast<Index>(),
-          data[3].is_none() ? Span<const double>() : exact_span<double>(data[3])};
+Array to_array(const Contiguous<double>& matrix) {
+  return {matrix.shape(0), matrix.shape(1), {matrix.data(), matrix.data() + matrix.size()}};
 }
 
 py::array to_numpy(Array array) {
@@ -76,36 +105,44 @@ py::array to_numpy(Array array) {
 }
 
 py::array to_numpy(const View<const double>& values) {
+  constexpr Index kBytes = sizeof(double);
   return py::array_t<double>({values.rows, values.cols},
-                             {8 * values.row_stride, 8 * values.col_stride}, values.data);
+                             {kBytes * values.row_stride, kBytes * values.col_stride}, values.data);
 }
 
-std::pair<py::array, Output> new_output(Index rows, Index cols, bool single, bool flat) {
-  detail::require_memory((single ? 4.0 : 8.0) * rows * cols, "The result",
-                         "Pass fewer rows at a time.");
+Result new_result(const ResultShape& shape, bool is_float32) {
+  const double element_bytes = is_float32 ? sizeof(float) : sizeof(double);
+  check_memory(element_bytes * shape.rows * shape.cols, "The result", "Pass fewer rows at a time.");
   // pybind11's constructors allocate vectors for the shape and strides, which a one-row call would
   // notice.
   const auto& numpy = py::detail::npy_api::get();
-  Py_intptr_t shape[] = {rows, cols};
-  py::dtype type = single ? py::dtype::of<float>() : py::dtype::of<double>();
-  PyObject* created = numpy.PyArray_NewFromDescr_(
-      numpy.PyArray_Type_, type.release().ptr(), flat ? 1 : 2, shape, nullptr, nullptr, 0, nullptr);
+  Py_intptr_t sizes[] = {shape.rows, shape.cols};
+  py::dtype type = is_float32 ? py::dtype::of<float>() : py::dtype::of<double>();
+  PyObject* created =
+      numpy.PyArray_NewFromDescr_(numpy.PyArray_Type_, type.release().ptr(), shape.is_flat ? 1 : 2,
+                                  sizes, nullptr, nullptr, 0, nullptr);
   if (!created) throw py::error_already_set();
   auto array = py::reinterpret_steal<py::array>(created);
   void* data = array.mutable_data();
-  return {std::move(array), single ? Output(view(static_cast<float*>(data), rows, cols))
-                                   : Output(view(static_cast<double*>(data), rows, cols))};
+  return {std::move(array), is_float32
+                                ? Output(view(static_cast<float*>(data), shape.rows, shape.cols))
+                                : Output(view(static_cast<double*>(data), shape.rows, shape.cols))};
 }
 
-Revisit to_revisit(py::handle revisit) {
-  if (revisit.is_none()) return {};
-  return [revisit](const SecondPass& pass) {
-    const GilHeld hold;
-    const auto request = py::make_tuple(static_cast<int>(pass.kind), to_numpy(pass.means),
-                                        to_numpy(pass.matrix), pass.class_weights);
-    const auto sum = call_python(revisit, py::make_tuple(request)).cast<Contiguous<double>>();
-    return Array{sum.shape(0), sum.shape(1), {sum.data(), sum.data() + sum.size()}};
-  };
+std::optional<Result> try_result(py::handle out, const ResultShape& shape, const Input& X) {
+  if (!py::isinstance<py::array>(out)) return {};
+  auto array = py::reinterpret_borrow<py::array>(out);
+  const std::optional<Scalar> scalar = scalar_of(array);
+  const bool has_shape = array.ndim() == (shape.is_flat ? 1 : 2) && array.shape(0) == shape.rows &&
+                         (shape.is_flat || array.shape(1) == shape.cols);
+  if (!has_shape || !array.writeable() || (scalar != Scalar::float64 && scalar != Scalar::float32))
+    return {};
+  Output output(view(static_cast<double*>(array.mutable_data()), shape.rows, shape.cols));
+  output.scalar = *scalar;
+  output.row_stride = array.strides(0) / array.itemsize();
+  if (shape.cols > 1) output.col_stride = array.strides(1) / array.itemsize();
+  if (may_overlap(output, X)) return {};
+  return Result{std::move(array), output};
 }
 
 }  // namespace dafast::bindings

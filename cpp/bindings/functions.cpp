@@ -1,79 +1,59 @@
-// Gram matrices, eigen-solves and model files.
+// Kernels, Gram matrices and eigen-solves.
 
-#include "arrays.hpp"
+#include "parts.hpp"
 
 namespace dafast::bindings {
 namespace {
 
-using Content = decltype(ModelFile::content);
-
-py::array gram(py::handle rows, py::handle others, const Kernel& kernel) {
-  const bool symmetric = others.is_none();
-  const Input X = to_input(rows), Y = symmetric ? X : to_input(others);
-  const auto result =
-      new_output(X.rows, Y.rows, X.scalar == Scalar::float32 && Y.scalar == Scalar::float32);
+py::array gram(const Input& X, const std::optional<Input>& Y, const Kernel& kernel) {
+  const Input& others = Y ? *Y : X;
+  const bool is_float32 = X.scalar == Scalar::float32 && others.scalar == Scalar::float32;
+  const Result result = new_result({X.rows, others.rows}, is_float32);
   released([&](const Execution& execution) {
-    symmetric ? gram_matrix(X, kernel, result.second, execution)
-              : gram_matrix(X, Y, kernel, result.second, execution);
+    Y ? gram_matrix(X, *Y, kernel, result.output, execution)
+      : gram_matrix(X, kernel, result.output, execution);
   });
-  return result.first;
+  return result.array;
 }
 
-py::tuple solve_eigenproblem(py::handle a, py::handle b, Index n_components) {
-  const bool standard = b.is_none();
-  const Input A = to_input(a), B = standard ? A : to_input(b);
-  Eigenpairs pairs = released([&](const Execution& execution) {
-    return standard ? eigh(A, n_components, execution)
-                    : generalized_eigh(A, B, n_components, execution);
-  });
-  return py::make_tuple(to_numpy(pairs.values), to_numpy(std::move(pairs.vectors)));
-}
-
-void bind_files(py::module_& module) {
-  py::class_<ModelFile>(module, "ModelFile")
-      .def(py::init([](Content content, decltype(Metadata::labels) labels,
-                       std::vector<std::string> names,
-                       std::map<std::string, std::string> attributes) {
-        return ModelFile{std::move(content),
-                         {std::move(labels), std::move(names), std::move(attributes)}};
-      }))
-      .def_property_readonly("content", [](const ModelFile& file) { return file.content; })
-      .def_property_readonly("labels", [](const ModelFile& file) { return file.metadata.labels; })
-      .def_property_readonly("feature_names",
-                             [](const ModelFile& file) { return file.metadata.feature_names; })
-      .def_property_readonly("attributes",
-                             [](const ModelFile& file) { return file.metadata.attributes; })
-      .def("to_bytes",
-           [](const ModelFile& file) {
-             return py::bytes(released([&](const Execution&) { return to_bytes(file); }));
-           })
-      .def("save", save, py::call_guard<GilReleased>())
-      .def_static("from_bytes", from_bytes, py::call_guard<GilReleased>())
-      .def_static("load", load, py::call_guard<GilReleased>());
+void bind_kernel(py::module_& module) {
+  using Kind = Kernel::Kind;
+  py::class_<Kernel> kernel(module, "Kernel");
+  py::enum_<Kind>(kernel, "Kind")
+      .value("rbf", Kind::rbf)
+      .value("poly", Kind::poly)
+      .value("linear", Kind::linear)
+      .value("sigmoid", Kind::sigmoid)
+      .value("laplacian", Kind::laplacian)
+      .value("cosine", Kind::cosine)
+      .value("precomputed", Kind::precomputed);
+  kernel.def(py::init<Kind, std::optional<double>, double, double>())
+      .def_readonly("kind", &Kernel::kind)
+      .def_readonly("gamma", &Kernel::gamma)
+      .def_readonly("degree", &Kernel::degree)
+      .def_readonly("coef0", &Kernel::coef0);
 }
 
 }  // namespace
 
 void bind_functions(py::module_& module) {
-  py::class_<Kernel>(module, "Kernel")
-      .def(py::init([](int kind, std::optional<double> gamma, double degree, double coef0) {
-        return Kernel{Kernel::Kind(kind), gamma, degree, coef0};
-      }))
-      .def_property_readonly("kind", [](const Kernel& self) { return int(self.kind); })
-      .def_readonly("gamma", &Kernel::gamma)
-      .def_readonly("degree", &Kernel::degree)
-      .def_readonly("coef0", &Kernel::coef0);
+  bind_kernel(module);
   module.def("gram", gram);
-  module.def("scale_gamma", [](py::handle rows) {
-    const Input X = to_input(rows);
+  module.def("scale_gamma", [](const Input& X) {
     return released([&](const Execution&) { return scale_gamma(X); });
   });
-  module.def("check_finite", [](py::handle rows) {
-    const Input X = to_input(rows);
+  module.def("spread_gamma", [](const Input& X) {
+    return released([&](const Execution&) { return spread_gamma(X); });
+  });
+  module.def("check_finite", [](const Input& X) {
     released([&](const Execution& execution) { check_input(X, execution); });
   });
-  module.def("eigh", solve_eigenproblem);
-  bind_files(module);
+  module.def("eigh", [](const Input& A, const std::optional<Input>& B, Index n_components) {
+    return to_numpy(released([&](const Execution& execution) {
+      return B ? generalized_eigh(A, *B, n_components, execution)
+               : eigh(A, n_components, execution);
+    }));
+  });
 }
 
 }  // namespace dafast::bindings

@@ -49,6 +49,12 @@ auto released(const Call& call, py::handle progress = py::none()) {
   return call(execution);
 }
 
+/// Winning the GIL back from a busy thread takes far longer than a brief call, so that keeps it.
+template <class Call>
+auto released_unless(bool is_brief, const Call& call) {
+  return is_brief ? call(Execution{}) : released(call);
+}
+
 /// Runs call() with the GIL, from inside `released`. Its result must hold no Python object, and it
 /// should call Python functions through `call_python`.
 template <class Call>

@@ -1,43 +1,28 @@
-// dafast._core: views in, arrays out, no arithmetic.
+// dafast._core: views in, arrays out, no arithmetic. After a change here, run scripts/stubs.
 
-#include <system_error>
-
-#include "arrays.hpp"
-#include "runtime/memory.hpp"
+#include "parts.hpp"
 
 namespace dafast::bindings {
-namespace {
-
-/// pybind11 already turns `InvalidInput` into ValueError and `OutOfMemory` into MemoryError.
-void translate(std::exception_ptr thrown) {
-  try {
-    std::rethrow_exception(thrown);
-  } catch (const SingularMatrix& error) {
-    py::set_error(py::module_::import("numpy.linalg").attr("LinAlgError"), error.what());
-  } catch (const std::system_error& error) {
-    const auto text = py::bytes(error.what()).attr("decode")("utf-8", "replace");
-    py::set_error(PyExc_OSError, py::make_tuple(error.code().value(), text));
-  }
-}
-
-py::dict describe_build() {
-  using namespace py::literals;
-  const BuildInfo info = build_info();
-  return py::dict("version"_a = info.version, "compiler"_a = info.compiler, "eigen"_a = info.eigen,
-                  "instruction_set"_a = info.instruction_set, "openmp"_a = info.openmp,
-                  "threads"_a = info.threads);
-}
-
-}  // namespace
 
 PYBIND11_MODULE(_core, module) {
-  py::register_local_exception_translator(translate);
-  module.def("build_info", describe_build);
-  module.def("require_memory", detail::require_memory);
+  py::class_<BuildInfo>(module, "BuildInfo")
+      .def_readonly("version", &BuildInfo::version)
+      .def_readonly("compiler", &BuildInfo::compiler)
+      .def_readonly("eigen", &BuildInfo::eigen)
+      .def_readonly("instruction_set", &BuildInfo::instruction_set)
+      .def_readonly("openmp", &BuildInfo::openmp)
+      .def_readonly("threads", &BuildInfo::threads);
+  module.def("build_info", build_info);
+  // A type is bound before the signatures that name it.
+  bind_errors(module);
   bind_labels(module);
   bind_statistics(module);
-  bind_models(module);
+  bind_predictor(module);
   bind_functions(module);
+  bind_gaussian_models(module);
+  bind_kernel_models(module);
+  bind_folds(module);
+  bind_files(module);
 }
 
 }  // namespace dafast::bindings

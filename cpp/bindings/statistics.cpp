@@ -1,40 +1,44 @@
-#include "arrays.hpp"
+// Class statistics, and the second pass over the rows.
+
+#include "parts.hpp"
 
 namespace dafast::bindings {
 namespace {
 
-Array to_array(const Contiguous<double>& values) {
-  return {values.shape(0), values.shape(1), {values.data(), values.data() + values.size()}};
-}
-
 /// Python never sees statistics change while the GIL is released: work is done on a copy, which
 /// costs a reference count.
-void update(ClassStatistics& self, const py::tuple& data) {
-  const Dataset batch = to_dataset(data);
-  if (ClassStatistics::is_small(batch.X.rows, batch.n_classes)) {
+void update(ClassStatistics& self, const Dataset& batch) {
+  if (ClassStatistics::is_brief(batch)) {
     self.update(batch);
     return;
   }
-  self = released([&, copy = self](const Execution& execution) {
-    ClassStatistics next = copy;
-    return next.update(batch, execution);
+  ClassStatistics next = self;
+  released([&](const Execution& execution) {
+    next.update(batch, execution);
+    execution.progress(1);  // A Ctrl-C that came at the very end must not keep the batch either.
   });
+  self = std::move(next);
 }
 
-template <Array (ClassStatistics::*kScatter)(const Execution&) const>
-py::array scatter(ClassStatistics self) {
-  return to_numpy(
-      released([&](const Execution& execution) { return (self.*kScatter)(execution); }));
-}
-
-py::array second_pass(const py::tuple& request, const py::tuple& data) {
-  const SecondPass pass{static_cast<SecondPass::Kind>(request[0].cast<int>()),
-                        to_array(request[1].cast<Contiguous<double>>()),
-                        to_array(request[2].cast<Contiguous<double>>()),
-                        request[3].cast<std::vector<double>>()};
-  const Dataset rows = to_dataset(data);
-  return to_numpy(
-      released([&](const Execution& execution) { return measure(pass, rows, execution); }));
+void bind_second_pass(py::module_& module) {
+  const auto to_tuple = [](const SecondPass& pass) {
+    return py::make_tuple(static_cast<int>(pass.kind), to_numpy(pass.means), to_numpy(pass.matrix),
+                          to_numpy(pass.class_weights))
+        .cast<py::tuple>();
+  };
+  const auto from_tuple = [](const py::tuple& parts) {
+    const auto weights = parts[3].cast<Contiguous<double>>();
+    return SecondPass{static_cast<SecondPass::Kind>(parts[0].cast<int>()),
+                      to_array(parts[1].cast<Contiguous<double>>()),
+                      to_array(parts[2].cast<Contiguous<double>>()),
+                      {weights.data(), weights.data() + weights.size()}};
+  };
+  py::class_<SecondPass>(module, "SecondPass")
+      .def(py::pickle(to_tuple, from_tuple))
+      .def("measure", [](const SecondPass& pass, const Dataset& rows) {
+        return to_numpy(
+            released([&](const Execution& execution) { return measure(pass, rows, execution); }));
+      });
 }
 
 }  // namespace
@@ -43,11 +47,20 @@ void bind_statistics(py::module_& module) {
   using Self = ClassStatistics;
   py::class_<Self>(module, "Statistics")
       .def(py::init<bool>())
-      .def_static("from_moments",
-                  [](const Contiguous<double>& counts, py::handle means, py::handle covariances) {
-                    return Self::from_moments(to_span(counts), to_input(means),
-                                              to_input(covariances));
+      .def_static("from_scatter",
+                  [](const Contiguous<double>& counts, const Input& means, const Input& scatter) {
+                    const Moments moments{to_span(counts), means, scatter};
+                    return released([&](const Execution& execution) {
+                      return Self::from_moments(moments, execution);
+                    });
                   })
+      .def_static(
+          "from_covariances",
+          [](const Contiguous<double>& counts, const Input& means, const Input& covariances) {
+            const Span<const double> sizes = to_span(counts);
+            return released(
+                [&](const Execution&) { return Self::from_moments(sizes, means, covariances); });
+          })
       .def("copy", [](const Self& self) { return self; })
       .def("update", update)
       .def("merged",
@@ -57,13 +70,14 @@ void bind_statistics(py::module_& module) {
              return self.relabelled(to_span(positions), n_classes);
            })
       .def_property_readonly("per_class", &Self::per_class)
+      .def_property_readonly("has_scatter", &Self::has_scatter)
       .def_property_readonly("n_classes", &Self::n_classes)
       .def_property_readonly("n_features", &Self::n_features)
-      .def("counts", [](const Self& self) { return to_numpy(self.counts()); })
-      .def("means", [](const Self& self) { return to_numpy(self.means()); })
-      .def("within", scatter<&Self::within_scatter>)
-      .def("between", scatter<&Self::between_scatter>);
-  module.def("measure", second_pass);
+      .def("counts", as_array<Self>(&Self::counts))
+      .def("means", as_array<Self>(&Self::means))
+      .def("within", as_computed_array(&Self::within_scatter))
+      .def("between", as_computed_array(&Self::between_scatter));
+  bind_second_pass(module);
 }
 
 }  // namespace dafast::bindings

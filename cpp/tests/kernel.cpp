@@ -74,6 +74,17 @@ TEST_CASE("a landmark fit in blocks equals the fit of all the rows") {
               probabilities(fit_kernel(sample.all(), options), unseen.X())) < 1e-8);
 }
 
+TEST_CASE("a landmark fit in blocks needs the gamma of all the rows") {
+  KernelOptions options{{}, 0.3, {}, 0, sample.n};
+  CHECK_REFUSED(InvalidInput, "default_gamma", LandmarkProblem(sample.X(), options));
+  const KernelModel whole = fit_kernel(sample.all(), options);
+  options.kernel.gamma = default_gamma(options.kernel.kind, sample.X());
+  const LandmarkProblem problem(sample.X(), options);
+  const KernelModel model = problem.solve(problem.statistics(sample.all()), sample.all(),
+                                          copies_by_class(sample.all(), sample.all()));
+  CHECK(error(probabilities(model, unseen.X()), probabilities(whole, unseen.X())) < 1e-8);
+}
+
 TEST_CASE("the calibration sample is the same when it is taken block by block") {
   const Sample many = blobs(3000, 1, 2);
   const std::vector<Index> sizes{1500, 1500}, none{0, 0}, earlier{350, 350};

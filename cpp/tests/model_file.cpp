@@ -43,9 +43,11 @@ TEST_CASE("a file gives back the same bytes and the same scores, bit for bit") {
     CHECK(loaded.metadata.attributes == file.metadata.attributes);
     if (std::holds_alternative<ClassStatistics>(file.content)) continue;
     const Sample rows = blobs(19, file.classifier().n_features(), 2, 1);
-    CHECK(error(probabilities(loaded.classifier(), rows.X()),
-                probabilities(file.classifier(), rows.X())) == 0);
-    if (std::holds_alternative<QuadraticModel>(file.content)) continue;
+    if (file.predictor().has_classes()) {
+      CHECK(error(probabilities(loaded.classifier(), rows.X()),
+                  probabilities(file.classifier(), rows.X())) == 0);
+    }
+    if (!file.predictor().has_axes()) continue;
     CHECK(error(transform(loaded.projector(), rows.X()), transform(file.projector(), rows.X())) ==
           0);
   }
@@ -77,18 +79,18 @@ TEST_CASE("every truncation and every changed byte is refused") {
 TEST_CASE("foreign, newer and inconsistent files are refused by cause") {
   const std::string payload = bytes_of("linear").substr(kHeaderBytes);
   CHECK_REFUSED(InvalidInput, "not a dafast model", from_bytes("sepal length,sepal width\n"));
-  CHECK_REFUSED(InvalidInput, "upgrade dafast", from_bytes(seal(payload, 2)));
+  CHECK_REFUSED(InvalidInput, "upgrade dafast", from_bytes(seal(payload, 3)));
   CHECK_REFUSED(InvalidInput, "left over", from_bytes(seal(payload) + ' '));
   CHECK_REFUSED(InvalidInput, "left over", from_bytes(seal(payload + ' ')));
   std::string greedy = payload;
   greedy[22] = 1;  // The count of labels grows by 2^48.
   CHECK_REFUSED(InvalidInput, "exceeds the file", from_bytes(seal(greedy)));
-  std::string biased = payload;  // It ends with the bias of the last class.
-  biased.replace(biased.size() - 2, 2, "\xff\x7f");
-  CHECK_REFUSED(InvalidInput, "bias is not finite", from_bytes(seal(biased)));
-  std::string hollow = bytes_of("statistics-empty").substr(kHeaderBytes);
-  hollow[96] = 0x40;  // Two observations, in no class.
-  CHECK_REFUSED(InvalidInput, "damaged", from_bytes(seal(hollow)));
+  std::string renamed = payload;
+  renamed[renamed.find("class_bias")] = 'k';
+  CHECK_REFUSED(InvalidInput, "class_bias", from_bytes(seal(renamed)));
+  const std::vector<double> weights{1, 2}, bias{0.25};
+  const ModelFile odds{Predictor::from_linear(view(weights.data(), 1, 2), bias)};
+  CHECK_REFUSED(InvalidInput, "class_bias", from_bytes(with_value(odds, 0.25, NAN)));
   const ModelFile file{fit_linear(blobs(20, 2, 2).all())};  // Priors 0.5, counts 10.
   CHECK_REFUSED(InvalidInput, "damaged", from_bytes(with_value(file, 0.5, NAN)));
   CHECK_REFUSED(InvalidInput, "damaged", from_bytes(with_value(file, 10, -1)));

@@ -92,6 +92,18 @@ std::map<std::string, ModelFile> model_files() {
   Sample gram{few.n, few.n, 2, std::vector<double>(few.n * few.n), few.labels};
   gram_matrix(few.X(), {}, gram.X());
   add("kernel-precomputed", fit_kernel(gram.all(), {{Kind::precomputed}}));
+
+  for (const char* name : {"linear", "quadratic-wide", "kernel-sparse"})
+    add(std::string("predictor-") + name, files.at(name).predictor());
+  const std::vector<float> weights{1, 2, 3, 4, 5, 6};
+  add("predictor-projection", Predictor::from_projection(view(weights.data(), 2, 3)));
+  Arrays arrays =
+      Predictor::from_linear(view(weights.data(), 3, 2), std::vector<double>(3)).arrays();
+  arrays["n_features"] = {{}, std::vector<std::int64_t>{5}};
+  arrays["columns"] = {{2}, std::vector<std::int64_t>{4, 1}};
+  arrays["costs"] = {{3, 3}, std::vector<double>{0, 1, 1, 2, 0, 2, 1, 1, 0}};
+  add("predictor-costs", Predictor::from_arrays(arrays));
+  files.emplace("stream-sparse", ModelFile{fit_linear(wide_csr, {{0.3}}), {}, true});
   return files;
 }
 

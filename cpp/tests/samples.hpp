@@ -49,6 +49,6 @@ std::map<std::string, dafast::ModelFile> model_files();
 constexpr std::size_t kHeaderBytes = 24;
 
 /// A file with this payload and a correct header, made from docs/file-format.md alone.
-std::string seal(std::string_view payload, std::uint32_t version = 1);
+std::string seal(std::string_view payload, std::uint32_t version = 2);
 
 }  // namespace samples

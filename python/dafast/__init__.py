@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from ._estimators.statistics import ClassStatistics, ScatterMatrices, scatter_matrices
 from ._functions import __version__, generalized_eigh, gram_matrix, show_config
+from ._predictor.predictor import Predictor
 
 if TYPE_CHECKING:
     from . import plot as plot
@@ -20,11 +21,11 @@ if TYPE_CHECKING:
     from ._loading import load
     from ._reports.confusion import confusion_report
     from ._selection.cross_validation import cross_val_predict
-    from ._selection.search import (
-        KernelDiscriminantAnalysisCV,
+    from ._selection.gaussian_search import (
         LinearDiscriminantAnalysisCV,
         RegularizedDiscriminantAnalysisCV,
     )
+    from ._selection.kernel_search import KernelDiscriminantAnalysisCV
 
 # Importing scikit-learn takes a second, so whatever needs it loads on first use.
 _HOMES = {
@@ -36,9 +37,9 @@ _HOMES = {
     "RegularizedDiscriminantAnalysis": "_estimators.quadratic",
     "GDA": "_estimators.kernel",
     "KernelDiscriminantAnalysis": "_estimators.kernel",
-    "KernelDiscriminantAnalysisCV": "_selection.search",
-    "LinearDiscriminantAnalysisCV": "_selection.search",
-    "RegularizedDiscriminantAnalysisCV": "_selection.search",
+    "KernelDiscriminantAnalysisCV": "_selection.kernel_search",
+    "LinearDiscriminantAnalysisCV": "_selection.gaussian_search",
+    "RegularizedDiscriminantAnalysisCV": "_selection.gaussian_search",
     "confusion_report": "_reports.confusion",
     "cross_val_predict": "_selection.cross_validation",
     "load": "_loading",
@@ -54,6 +55,7 @@ __all__ = [
     "KernelDiscriminantAnalysisCV",
     "LinearDiscriminantAnalysis",
     "LinearDiscriminantAnalysisCV",
+    "Predictor",
     "QuadraticDiscriminantAnalysis",
     "RegularizedDiscriminantAnalysis",
     "RegularizedDiscriminantAnalysisCV",

@@ -9,19 +9,19 @@ from . import _core
 from ._data.arrays import Array, as_rows
 from ._estimators.kernel_functions import core_kernel
 
-__version__: str = _core.build_info()["version"]
+__version__: str = _core.build_info().version
 
 
 def show_config() -> None:
     """Print the version, compiler, Eigen version, instruction set in use and thread count."""
     info = _core.build_info()
-    note = "" if info["openmp"] else " (built without OpenMP)"
+    note = "" if info.openmp else " (built without OpenMP)"
     print(
-        f"dafast           {info['version']}\n"
-        f"compiler         {info['compiler']}\n"
-        f"Eigen            {info['eigen']}\n"
-        f"instruction set  {info['instruction_set']}\n"
-        f"threads          {info['threads']}{note}"
+        f"dafast           {info.version}\n"
+        f"compiler         {info.compiler}\n"
+        f"Eigen            {info.eigen}\n"
+        f"instruction set  {info.instruction_set}\n"
+        f"threads          {info.threads}{note}"
     )
 
 

@@ -8,14 +8,14 @@ from ._estimators.kernel import GDA
 from ._estimators.linear import LDA
 from ._estimators.quadratic import QDA, RDA
 from ._estimators.sklearn_private import parameter_names
-from ._estimators.state import Solved
 from ._estimators.statistics import ClassStatistics
 from ._predictor import files
-from ._selection.search import (
-    KernelDiscriminantAnalysisCV,
+from ._predictor.predictor import Predictor
+from ._selection.gaussian_search import (
     LinearDiscriminantAnalysisCV,
     RegularizedDiscriminantAnalysisCV,
 )
+from ._selection.kernel_search import KernelDiscriminantAnalysisCV
 
 # The estimators that may own each kind of content. The first owns a file written from C++.
 _OWNERS: dict[type, tuple[Any, ...]] = {
@@ -27,25 +27,28 @@ _OWNERS: dict[type, tuple[Any, ...]] = {
 
 
 def load(path: str | os.PathLike[str]) -> Any:
-    """Open a file written by an estimator's ``save``, or by ``dafast::save`` in C++.
+    """Open a file written by any ``save``, or by ``dafast::save`` in C++.
 
-    Loading runs no code from the file. It returns the estimator, or `ClassStatistics` for a file
-    from C++ that holds only those.
+    Loading runs no code from the file. It returns the estimator or the `Predictor`, or
+    `ClassStatistics` for a file from C++ that holds only those.
 
     Raises
     ------
     ValueError
         If the file is truncated, damaged, or of a newer format.
     """
-    content, classes, names, attributes = files.unpack(_core.ModelFile.load(os.fsencode(path)))
+    file = _core.ModelFile.load(os.fsencode(path))
+    if isinstance(file.content, _core.Predictor):
+        return Predictor._from_file(file)
+    stored = files.unpack(file)
+    content, attributes = stored.content, stored.attributes
     owners = _OWNERS[type(content)]
-    dtype = files.stored_dtype(attributes)
     with files.reading_metadata():
         if "estimator" in attributes:
             owner = {owner.__name__: owner for owner in owners}[attributes["estimator"]]
             parameters = {**attributes["parameters"]}
         elif isinstance(content, _core.Statistics):
-            return ClassStatistics._of(content, classes, names, dtype)
+            return ClassStatistics._from_stored(stored)
         else:
             owner = RDA if getattr(content.options, "pooling", 0) else owners[0]
             parameters = owner._parameters_of(content.options)
@@ -55,4 +58,4 @@ def load(path: str | os.PathLike[str]) -> Any:
             if output not in ("default", "pandas", "polars"):
                 raise ValueError(f"{output!r} is no kind of output")
             estimator.set_output(transform=output)
-        return estimator._restore(Solved(content, classes, names, dtype), attributes)
+        return estimator._restore(stored)

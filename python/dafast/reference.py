@@ -83,14 +83,15 @@ def shrink(covariance: Array, amount: float, target: str = "identity") -> Array:
 
 def shrinkage_amount(rule: str, residuals: Array, weights: Array) -> float:
     """The "ledoit_wolf" or "oas" estimate for the correlation matrix R of centred rows."""
-    n, d = weights.sum(), residuals.shape[1]
-    Z = residuals / np.sqrt(weights @ residuals**2 / n)
-    R = (weights * Z.T) @ Z / n
+    shares, d = weights / weights.sum(), residuals.shape[1]
+    n = max(weights.sum(), 1 / np.sum(shares**2))  # Small weights do not make the rows fewer.
+    Z = residuals / np.sqrt(shares @ residuals**2)
+    R = (shares * Z.T) @ Z
     dispersion = np.sum((R - np.eye(d)) ** 2)
     if rule == "oas":
         error = (np.sum(R**2) + d**2) / (n + 1)
     else:
-        error = (weights @ np.sum(Z**2, axis=1) ** 2 / n - np.sum(R**2)) / n
+        error = (shares @ np.sum(Z**2, axis=1) ** 2 - np.sum(R**2)) / n
     return min(error / dispersion, 1.0) if d > 1 else 0.0
 
 
@@ -285,7 +286,7 @@ def gda(
     y: ArrayLike,
     *,
     kernel: str = "rbf",
-    gamma: float | str = "scale",
+    gamma: float | str = "spread",
     degree: float = 3,
     coef0: float = 1.0,
     alpha: float = 0.3,
@@ -298,7 +299,13 @@ def gda(
     """
     rows = np.asarray(X, float)
     n, d = rows.shape
-    g = {"scale": 1 / (d * rows.var()), "auto": 1 / d}[gamma] if isinstance(gamma, str) else gamma
+    scale = 1 / (d * rows.var())
+    spread = 1 / rows.var(axis=0).sum() if kernel in ("rbf", "laplacian") else scale
+    g = (
+        {"spread": spread, "scale": scale, "auto": 1 / d}[gamma]
+        if isinstance(gamma, str)
+        else gamma
+    )
     classes, codes, counts = np.unique(np.asarray(y), return_inverse=True, return_counts=True)
 
     # 1. Compute the centred Gram matrix Kc, and W, which averages over each class.

@@ -1,7 +1,10 @@
-// What the models have in common.
+// What the models have in common, and a model with nothing else: the `Predictor`.
 #pragma once
 
+#include <map>
 #include <memory>
+#include <string>
+#include <variant>
 
 #include "dafast/execution.hpp"
 #include "dafast/views.hpp"
@@ -9,8 +12,15 @@
 namespace dafast {
 
 namespace detail {
-struct Model;
-}
+struct FitRecord;
+class Scoring;
+
+/// What every fitted model consists of.
+struct Fitted {
+  std::shared_ptr<const Scoring> scoring;
+  std::shared_ptr<const FitRecord> record;  ///< What the fit found besides the model.
+};
+}  // namespace detail
 
 /// How a covariance C becomes (1 - amount) C + amount T.
 struct Shrinkage {
@@ -28,12 +38,18 @@ struct Shrinkage {
   Rule rule = Rule::fixed;
 };
 
+class Predictor;
+
 /// A fitted model. It is immutable, so threads may share it, and copies are cheap.
 class DAFAST_API Classifier {
  public:
+  explicit Classifier(detail::Fitted state) : state_(std::move(state)) {}
+
   Index n_features() const;
   Index n_classes() const;
   std::vector<double> priors() const;
+  /// The model alone, without the options and statistics of its fit.
+  Predictor predictor() const;
 
   void predict(const Input& X, Span<std::int64_t> labels, const Execution& execution = {}) const;
   /// `out` has one column for each class.
@@ -43,18 +59,17 @@ class DAFAST_API Classifier {
   /// log odds of class 1.
   void decision_function(const Input& X, const Output& out, const Execution& execution = {}) const;
 
-  const std::shared_ptr<const detail::Model>& state() const { return state_; }
-
- protected:
-  explicit Classifier(std::shared_ptr<const detail::Model> state) : state_(std::move(state)) {}
+  const detail::Fitted& state() const { return state_; }
 
  private:
-  std::shared_ptr<const detail::Model> state_;
+  detail::Fitted state_;
 };
 
 /// A model with discriminant axes.
 class DAFAST_API Projector : public Classifier {
  public:
+  using Classifier::Classifier;
+
   /// The width of `transform`: the axes that separate the classes, up to `options.n_components`.
   Index n_components() const;
   /// Fisher's criterion of every axis, descending.
@@ -62,12 +77,40 @@ class DAFAST_API Projector : public Classifier {
   /// The class means on every axis: n_classes x axes.
   View<const double> centroids() const;
 
-  /// Centred scores with unit within-class covariance. A `LinearModel` given one contiguous row
+  /// Centred scores with unit within-class covariance. A linear model given one contiguous row
   /// of double or float allocates nothing and enters no parallel region.
   void transform(const Input& X, const Output& out, const Execution& execution = {}) const;
+};
 
- protected:
-  using Classifier::Classifier;
+/// Numbers in row-major order. An empty shape is a single number.
+struct Tensor {
+  std::vector<Index> shape;
+  std::variant<std::vector<double>, std::vector<float>, std::vector<std::int64_t>> values;
+};
+
+/// Arrays by name. docs/predictor.md lists those that define a model.
+using Arrays = std::map<std::string, Tensor>;
+
+/// A model as plain arrays. It knows nothing of a fit, so `priors`, `eigenvalues` and `centroids`
+/// are empty. Without classes it only transforms, and without axes it only predicts; the other
+/// calls throw `InvalidInput`.
+class DAFAST_API Predictor : public Projector {
+ public:
+  using Projector::Projector;
+
+  /// Class scores `coefficients` x + `intercepts`, with a row for each class. A single row is the
+  /// log odds of class 1 against class 0.
+  static Predictor from_linear(const Input& coefficients, Span<const double> intercepts);
+  /// The projection `axes` (x - `centre`), with a row for each axis. An empty centre is zero.
+  static Predictor from_projection(const Input& axes, Span<const double> centre = {});
+  static Predictor from_arrays(const Arrays& arrays);
+
+  bool has_axes() const;
+  bool has_classes() const { return n_classes() > 0; }
+  /// Whether scoring these rows is over too soon to be worth cancelling.
+  bool is_brief(const Input& X) const;
+  /// A copy of all that defines the model.
+  Arrays arrays() const;
 };
 
 }  // namespace dafast

@@ -10,8 +10,9 @@ namespace dafast {
 
 /// The last argument of every call that computes: `model.transform(X, out, {4})`.
 struct Execution {
-  /// At most this many threads; 0 takes OpenMP's setting. Small calls use one, as do calls from
-  /// inside a parallel region or a forked child.
+  /// At most this many threads; 0 takes OpenMP's setting, lowered to the cgroup's CPU quota if
+  /// nobody changed it. Small calls use one, as do calls from inside a parallel region or a forked
+  /// child.
   int threads = 0;
   /// Called on the calling thread about 20 times a second with the share of the work that is
   /// done (0 where the call does not know). Throw from it to cancel the call.

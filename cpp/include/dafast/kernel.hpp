@@ -22,7 +22,7 @@ struct KernelOptions {
 
 class DAFAST_API KernelModel : public Projector {
  public:
-  explicit KernelModel(std::shared_ptr<const detail::Model> state) : Projector(std::move(state)) {}
+  using Projector::Projector;
 
   const KernelOptions& options() const;  ///< With `kernel.gamma` set.
   Index n_support() const;               ///< Training rows or landmarks that the model holds.
@@ -30,7 +30,7 @@ class DAFAST_API KernelModel : public Projector {
   double temperature() const;
 };
 
-/// Sample weights are not supported.
+/// Sample weights are not supported. With `data.groups`, the temperature suits new groups.
 DAFAST_API KernelModel fit_kernel(const Dataset& data, const KernelOptions& options = {},
                                   const Execution& execution = {});
 
@@ -56,27 +56,43 @@ DAFAST_API std::vector<Index> calibration_rows(Span<const std::int32_t> labels, 
 DAFAST_API std::vector<Index> calibration_rows(Span<const std::int32_t> labels,
                                                Span<const Index> sizes, Span<const Index> earlier);
 
+/// For each row of `sample`, how many rows of each class in `block` equal it: rows x classes. The
+/// counts of blocks add up.
+DAFAST_API Array copies_by_class(const Dataset& sample, const Dataset& block,
+                                 const Execution& execution = {});
+
 /// What an equal row with another label counts for in `count_copies`.
 constexpr double kOtherLabel = 1e9;
 
-/// For each row of `sample`, how many rows of `block` equal it. The counts of blocks add up.
+/// `copies_by_class` as one number for each row, which can serve as its weight.
 DAFAST_API std::vector<double> count_copies(const Dataset& sample, const Dataset& block,
                                             const Execution& execution = {});
+
+/// The fold of each group, given its number of rows. Each fold is left out in turn to calibrate.
+DAFAST_API std::vector<std::int32_t> folds_of_groups(Span<const Index> group_sizes);
 
 /// A landmark fit in steps, for rows that are not in one place: take the statistics of each
 /// block, add them up, and solve.
 class DAFAST_API LandmarkProblem {
  public:
   /// With a precomputed kernel, `landmarks` is their Gram matrix and every other row holds its
-  /// kernel values with them.
+  /// kernel values with them. The default gamma depends on all the rows, so a kernel that has a
+  /// gamma needs it set here: see `default_gamma`.
   LandmarkProblem(const Input& landmarks, const KernelOptions& options,
                   const Execution& execution = {});
 
   ClassStatistics statistics(const Dataset& block, const Execution& execution = {}) const;
-  /// `calibration` is a sample of the rows behind `statistics`. Its weights are `count_copies`
-  /// summed over the blocks; without them, repeated rows make the probabilities too confident.
+  /// `calibration` is a sample of the rows behind `statistics`, and `copies` its `copies_by_class`
+  /// summed over the blocks.
+  KernelModel solve(const ClassStatistics& statistics, const Dataset& calibration,
+                    const Array& copies, const Execution& execution = {}) const;
+  /// The same with `count_copies` as the weights of `calibration`. Without them, repeated rows make
+  /// the probabilities too confident.
   KernelModel solve(const ClassStatistics& statistics, const Dataset& calibration,
                     const Execution& execution = {}) const;
+  /// For rows in groups: the statistics of each fold, and a sample whose `groups` are its folds.
+  KernelModel solve_grouped(const std::vector<ClassStatistics>& folds, const Dataset& calibration,
+                            const Execution& execution = {}) const;
 
  private:
   KernelOptions options_;

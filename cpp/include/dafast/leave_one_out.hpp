@@ -8,10 +8,10 @@ namespace dafast {
 
 struct LeaveOneOut {
   /// Rows x classes: each row's log posteriors, up to a constant, under the model fitted without
-  /// it.
+  /// it. Minus infinity for a class that has no other row.
   Array scores;
-  /// Rows whose scores are not set, because no update is exact for them: refit without each.
-  /// These are dominant outliers and the rows of tiny classes, or all rows for some options.
+  /// Rows that took a solve of their own, because no update is exact for them. These are dominant
+  /// outliers and the rows of tiny classes, or all rows for some options.
   std::vector<Index> refit;
 };
 

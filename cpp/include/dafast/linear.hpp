@@ -24,11 +24,14 @@ struct LinearOptions {
 
 class DAFAST_API LinearModel : public Projector {
  public:
-  explicit LinearModel(std::shared_ptr<const detail::Model> state) : Projector(std::move(state)) {}
+  using Projector::Projector;
 
   const LinearOptions& options() const;
   ClassStatistics statistics() const;
   Index rank() const;  ///< Within-class directions kept.
+  /// Whether the rows are so few for the columns that the model, having no shrinkage, will
+  /// predict poorly.
+  bool wants_shrinkage() const;
   /// The amount used: one for each class with `ledoit_wolf_per_class`, else one.
   std::vector<double> shrinkage() const;
   std::vector<double> centre() const;       ///< The class means averaged by the priors.
@@ -49,6 +52,8 @@ class DAFAST_API LinearModel : public Projector {
 };
 
 DAFAST_API LinearModel fit_linear(const Dataset& data, const LinearOptions& options = {},
+                                  const Execution& execution = {});
+DAFAST_API LinearModel fit_linear(const RowSource& rows, const LinearOptions& options = {},
                                   const Execution& execution = {});
 
 /// Fisher's axes and the linear scores of each class.

@@ -24,19 +24,27 @@ struct Metadata {
 
 struct DAFAST_API ModelFile {
   /// Statistics alone are a stream that cannot be solved yet.
-  std::variant<ClassStatistics, LinearModel, QuadraticModel, KernelModel> content;
+  std::variant<ClassStatistics, LinearModel, QuadraticModel, KernelModel, Predictor> content;
   Metadata metadata = {};
+  /// Whether more rows are to come. A model's file then keeps wide sparse rows, as a file of
+  /// statistics always does.
+  bool is_stream = false;
+  /// For statistics on their way between the processes of one fit. They are written as they are,
+  /// which is sooner and keeps every bit, but shows the rows of wide data and of small classes.
+  bool shows_rows = false;
 
   /// The model, of whichever kind. Each throws `InvalidInput` if the file holds no such thing.
   const Classifier& classifier() const;
   const Projector& projector() const;
+  Predictor predictor() const;
 };
 
 DAFAST_API std::string to_bytes(const ModelFile& file);
 /// Throws `InvalidInput` for bytes that are truncated, damaged or of a newer format.
 DAFAST_API ModelFile from_bytes(std::string_view bytes);
 
-/// Replaces `path` atomically. Failures of the file system throw `std::system_error`.
+/// Replaces `path` atomically wherever a new file can stand in for the old. Failures of the file
+/// system throw `std::system_error`.
 DAFAST_API void save(const ModelFile& file, const std::string& path);
 DAFAST_API ModelFile load(const std::string& path);
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "dafast/classifier.hpp"
+#include "dafast/eigh.hpp"
 #include "dafast/statistics.hpp"
 
 namespace dafast {
@@ -17,20 +18,23 @@ struct QuadraticOptions {
 
 class DAFAST_API QuadraticModel : public Classifier {
  public:
-  explicit QuadraticModel(std::shared_ptr<const detail::Model> state)
-      : Classifier(std::move(state)) {}
+  using Classifier::Classifier;
 
   const QuadraticOptions& options() const;
   ClassStatistics statistics() const;
   std::vector<double> shrinkage() const;  ///< The amount used for each class.
   std::vector<double> log_determinants() const;
   Array covariance(Index label, const Execution& execution = {}) const;
+  /// The directions that a class's density varies along, and its variance along each.
+  Eigenpairs principal_axes(Index label, const Execution& execution = {}) const;
 };
 
 DAFAST_API QuadraticModel fit_quadratic(const Dataset& data, const QuadraticOptions& options = {},
                                         const Execution& execution = {});
+DAFAST_API QuadraticModel fit_quadratic(const RowSource& rows, const QuadraticOptions& options = {},
+                                        const Execution& execution = {});
 
-/// Throws `SingularMatrix` for a class whose covariance is singular to rounding.
+/// Throws `SingularMatrix` for a class whose covariance is singular where the others' is not.
 DAFAST_API QuadraticModel solve_quadratic(const ClassStatistics& statistics,
                                           const QuadraticOptions& options = {},
                                           const Revisit& revisit = {},

@@ -17,6 +17,15 @@ struct Statistics;
 /// Every call checks its own input; this is for checking data before it is split up.
 DAFAST_API void check_input(const Input& X, const Execution& execution = {});
 
+/// Counts, means and scatter that were computed elsewhere.
+struct Moments {
+  Span<const double> counts;
+  Input means;
+  /// Sums of squares and products about the class means: either the pooled matrix, or one for each
+  /// class, stacked.
+  Input scatter;
+};
+
 /// Counts, means and scatter of each class. Copies are cheap and independent, and a call that
 /// throws leaves the object as it was.
 class DAFAST_API ClassStatistics {
@@ -25,20 +34,24 @@ class DAFAST_API ClassStatistics {
   explicit ClassStatistics(bool per_class = true);
   explicit ClassStatistics(std::shared_ptr<const detail::Statistics> state);
 
-  /// Statistics whose class covariances were estimated elsewhere. `covariances` stacks them:
-  /// n_classes * n_features rows.
+  /// Throws `InvalidInput` unless each scatter is symmetric and positive semidefinite.
+  static ClassStatistics from_moments(const Moments& moments, const Execution& execution = {});
+  /// The same from a covariance for each class, stacked: n_classes * n_features rows.
   static ClassStatistics from_moments(Span<const double> counts, const Input& means,
                                       const Input& covariances);
 
   /// Adds rows. `batch.n_classes` may exceed that of earlier batches.
   ClassStatistics& update(const Dataset& batch, const Execution& execution = {});
-  /// Whether `update` takes a batch of this size row by row, in place and without cancellation.
-  static bool is_small(Index rows, Index n_classes) { return rows <= 4 + n_classes / 4; }
+  /// Whether `update` is over too soon with this batch to be worth cancelling.
+  static bool is_brief(const Dataset& batch);
   ClassStatistics& operator+=(const ClassStatistics& other);
   /// Moves class k to `positions[k]`, among `n_classes` classes.
   ClassStatistics relabelled(Span<const std::int32_t> positions, Index n_classes) const;
 
   bool per_class() const;
+  /// False for the statistics of a model that was fitted on wide sparse rows and then saved. What
+  /// needs their scatter throws `RowsNeeded`.
+  bool has_scatter() const;
   Index n_classes() const;
   Index n_features() const;  ///< 0 until the first update.
   std::vector<double> counts() const;
@@ -73,5 +86,19 @@ DAFAST_API Array measure(const SecondPass& pass, const Dataset& rows,
 /// Answers a `SecondPass` over all the rows behind some statistics. A solver calls it for
 /// Ledoit-Wolf shrinkage and for nearly singular data; given none, it throws `RowsNeeded` there.
 using Revisit = std::function<Array(const SecondPass&)>;
+
+/// Labelled rows that the library cannot read itself, such as those of a cluster or a GPU. A fit
+/// calls it from the calling thread, as often as the data requires.
+class DAFAST_API RowSource {
+ public:
+  struct Wanted {
+    bool per_class;
+    bool allow_float32;  ///< Whether products may be taken in float32. The fit checks the result.
+  };
+
+  virtual ~RowSource() = default;
+  virtual ClassStatistics statistics(const Wanted& wanted) const = 0;
+  virtual Array measure(const SecondPass& pass) const = 0;
+};
 
 }  // namespace dafast

@@ -8,6 +8,8 @@
 #include <utility>
 #include <vector>
 
+#include "dafast/export.hpp"
+
 namespace dafast {
 
 using Index = std::ptrdiff_t;
@@ -78,13 +80,22 @@ constexpr Scalar scalar_of() {
                                     : Scalar::int64;
 }
 
-/// Samples to read, one a row: any `View`, or compressed sparse rows.
-struct Input {
+/// Some of the `among` rows or columns that are stored. Without positions, all of them.
+struct Selection {
+  const Index* positions = nullptr;
+  Index among = 0;
+
+  Index operator[](Index i) const { return positions ? positions[i] : i; }
+};
+
+/// Samples to read, one a row: any `View`, or compressed sparse rows, or a selection from either.
+struct DAFAST_API Input {
   const void* data = nullptr;
   Scalar scalar = Scalar::float64;
   Index rows = 0, cols = 0, row_stride = 0, col_stride = 1;
   const std::int64_t* offsets = nullptr;  ///< Sparse only: where each row starts, then the end.
   const std::int32_t* indices = nullptr;  ///< Sparse only: columns, increasing within a row.
+  Selection row_selection = {}, column_selection = {};
 
   Input() = default;
   template <class T>
@@ -106,6 +117,11 @@ struct Input {
   }
 
   bool is_sparse() const { return offsets != nullptr; }
+
+  /// These rows or columns, in this order and without a copy; `positions` must outlive the result.
+  /// Rows can be selected once, and so can columns. Errors count them as they are stored.
+  Input select_rows(Span<const Index> positions) const;
+  Input select_columns(Span<const Index> positions) const;
 };
 
 /// Where results go: a `View` of double or float.
@@ -131,6 +147,8 @@ struct Dataset {
   Span<const std::int32_t> labels;  ///< One for each row, in [0, n_classes).
   Index n_classes = 0;
   Span<const double> weights = {};  ///< Frequency weights; empty for all ones.
+  /// For kernel models, the speaker or patient of each row, say. Empty for independent rows.
+  Span<const std::int32_t> groups = {};
 };
 
 }  // namespace dafast

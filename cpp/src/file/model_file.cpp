@@ -14,8 +14,8 @@ using namespace detail;
 constexpr std::string_view kMagic =
     "\x89"
     "dafast\n";
-constexpr std::uint32_t kVersion = 1;
 constexpr std::size_t kHeaderBytes = 24;
+constexpr const char* kDamaged = "the model file is damaged: ";
 
 /// zlib's CRC-32, eight bytes at a time.
 std::uint32_t crc32(std::string_view bytes) {
@@ -43,7 +43,7 @@ std::uint32_t crc32(std::string_view bytes) {
 }
 
 struct Header {
-  std::uint32_t version = kVersion, checksum = 0;
+  std::uint32_t version = kFormatVersion, checksum = 0;
   std::uint64_t payload_bytes = 0;
 };
 
@@ -54,14 +54,17 @@ Header read_header(std::string_view start, std::uint64_t file_bytes) {
   require(start.size() >= kHeaderBytes, "the model file is truncated: it has only ", file_bytes,
           " bytes");
   Header header;
-  Reader(start.substr(kMagic.size()))(header.version, header.checksum, header.payload_bytes);
-  require(header.version <= kVersion, "the model file has format version ", header.version,
-          ", newer than this release's ", kVersion, "; upgrade dafast");
-  require_intact(header.version > 0, "its version is 0");
+  Reader in(start.substr(kMagic.size()));
+  header.version = in.number<std::uint32_t>();
+  header.checksum = in.number<std::uint32_t>();
+  header.payload_bytes = in.number<std::uint64_t>();
+  require(header.version <= kFormatVersion, "the model file has format version ", header.version,
+          ", newer than this release's ", kFormatVersion, "; upgrade dafast");
+  require(header.version > 0, kDamaged, "its version is 0");
   const std::uint64_t present = file_bytes - kHeaderBytes;
   require(present >= header.payload_bytes, "the model file is truncated: it has ", present, " of ",
           header.payload_bytes, " bytes after its header");
-  require_intact(present == header.payload_bytes, "bytes are left over");
+  require(present == header.payload_bytes, kDamaged, "bytes are left over");
   return header;
 }
 
@@ -83,20 +86,28 @@ const Base& content_as(const Content& content, const char* complaint) {
 const Classifier& ModelFile::classifier() const {
   return content_as<Classifier>(content, "the file holds statistics but no fitted model");
 }
+
 const Projector& ModelFile::projector() const {
-  return content_as<Projector>(content, "the file holds no model with discriminant axes");
+  constexpr const char* kComplaint = "the file holds no model with discriminant axes";
+  const Projector& model = content_as<Projector>(content, kComplaint);
+  require(model.predictor().has_axes(), kComplaint);
+  return model;
 }
+
+Predictor ModelFile::predictor() const { return classifier().predictor(); }
 
 std::string to_bytes(const ModelFile& file) {
   const Execution serial{1};  // Files take no thread count, so they start no threads.
   const Scope scope(serial);
   Writer writer;
   writer.bytes.resize(kHeaderBytes);
-  write_payload(writer, file);
+  write_payload(file, writer);
   const std::string_view payload = std::string_view(writer.bytes).substr(kHeaderBytes);
   Writer header;
   header.bytes = kMagic;
-  header(kVersion, crc32(payload), std::uint64_t{payload.size()});
+  header.number(kFormatVersion);
+  header.number(crc32(payload));
+  header.count(payload.size());
   return std::move(writer.bytes.replace(0, kHeaderBytes, header.bytes));
 }
 
@@ -104,10 +115,14 @@ ModelFile from_bytes(std::string_view bytes) {
   const Execution serial{1};
   const Scope scope(serial);
   const Header header = read_header(bytes.substr(0, kHeaderBytes), bytes.size());
-  require_intact(crc32(bytes.substr(kHeaderBytes)) == header.checksum,
-                 "its checksum does not match");
+  require(crc32(bytes.substr(kHeaderBytes)) == header.checksum, kDamaged,
+          "its checksum does not match");
   Reader reader(bytes.substr(kHeaderBytes));
-  return read_payload(reader);
+  try {
+    return read_payload(reader, header.version);
+  } catch (const InvalidInput& error) {
+    fail(kDamaged, error.what());
+  }
 }
 
 void save(const ModelFile& file, const std::string& path) { write_file(path, to_bytes(file)); }

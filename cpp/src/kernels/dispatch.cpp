@@ -1,3 +1,4 @@
+#include <atomic>
 #include <cstdlib>
 #include <string>
 
@@ -30,8 +31,10 @@ const InstructionSet& choose() {
 }  // namespace
 
 const InstructionSet& active() {
-  static const InstructionSet& table = choose();
-  return table;
+  // A plain static would take a lock, which a fork could leave held for ever.
+  static std::atomic<const InstructionSet*> chosen{nullptr};
+  if (!chosen.load(std::memory_order_acquire)) chosen.store(&choose(), std::memory_order_release);
+  return *chosen.load(std::memory_order_acquire);
 }
 
 }  // namespace dafast::kernels

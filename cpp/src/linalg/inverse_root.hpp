@@ -19,10 +19,8 @@ class InverseRoot {
         smallest(smallest_eigenvalue),
         factor_(std::move(factor)) {}
 
-  /// Keeps each direction whose eigenvalue exceeds its floor.
-  InverseRoot(const Spectrum& spectrum, const Vector& floors) {
-    const Indices kept = where(spectrum.values > floors),
-                  dropped = where(spectrum.values <= floors);
+  InverseRoot(const Spectrum& spectrum, const Mask& is_kept) {
+    const Indices kept = where(is_kept), dropped = where(!is_kept);
     rank = kept.size();
     const Vector values = spectrum.values(kept);
     log_determinant = values.log().sum();

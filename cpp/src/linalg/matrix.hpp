@@ -20,6 +20,7 @@ using VectorOf = Eigen::Array<T, 1, Eigen::Dynamic>;
 
 using Matrix = MatrixOf<double>;
 using Vector = VectorOf<double>;  ///< A row, with elementwise arithmetic.
+using Mask = VectorOf<bool>;
 using Indices = std::vector<Index>;
 
 constexpr double kEpsilon = std::numeric_limits<double>::epsilon();
@@ -100,6 +101,13 @@ inline Matrix scale_rows(Matrix matrix, const Vector& factors) {
   return matrix;
 }
 
+inline Matrix side_by_side(const Matrix& left, const Matrix& right) {
+  Matrix both = allocate(left.rows(), left.cols() + right.cols());
+  both.leftCols(left.cols()) = left;
+  both.rightCols(right.cols()) = right;
+  return both;
+}
+
 /// The sum of the rows, each times its weight.
 inline Vector weighted_sum(const Matrix& rows, const Vector& weights) {
   Vector sum = Vector::Zero(rows.cols());
@@ -114,8 +122,8 @@ inline Vector squared_row_norms(const Matrix& rows) {
 }
 
 /// The positions at which `mask` holds.
-template <class Mask>
-Indices where(const Mask& mask) {
+template <class Booleans>
+Indices where(const Booleans& mask) {
   Indices positions;
   for (Index j = 0; j < mask.size(); ++j) {
     if (mask(j)) positions.push_back(j);

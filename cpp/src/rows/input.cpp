@@ -2,6 +2,8 @@
 
 #include <cmath>
 
+#include "rows/selection.hpp"
+
 namespace dafast::detail {
 namespace {
 
@@ -9,8 +11,32 @@ template <class T>
 bool add_entries(const Input& X, const View<T>& out) {
   bool finite = true;
   for (Index i = 0; i < X.rows; ++i) {
-    for_each_entry(X, i,
-                   [&](Index j, double value) { finite &= std::isfinite(out(i, j) += value); });
+    for_each_entry(X, i, [&](Index j, double value) {
+      out(i, j) += value;
+      finite &= std::isfinite(out(i, j));
+    });
+  }
+  return finite;
+}
+
+/// Whether each row of a selection is itself strided.
+bool selects_whole_rows(const Input& X) { return !X.is_sparse() && !X.column_selection.positions; }
+
+template <class T>
+bool read_selected_rows(const Input& X, T* out, Index stride) {
+  // The hardware foresees the rest of a long row, but not where the next one starts.
+  constexpr Index kRowsAhead = 4, kMostBytesAhead = 512;
+  Input stored = X;
+  stored.row_selection = {};
+  const auto row = [&](Index i) { return row_range(stored, X.row_selection[i], 1); };
+  const Index bytes_ahead =
+      X.col_stride == 1 ? std::min(X.cols * element_size(X.scalar), kMostBytesAhead) : 0;
+  const auto convert = loops_for<T>().convert;
+  bool finite = true;
+  for (Index i = 0; i < X.rows; ++i) {
+    const auto* next = static_cast<const char*>(row(std::min(i + kRowsAhead, X.rows - 1)).data);
+    for (Index byte = 0; byte < bytes_ahead; byte += 64) __builtin_prefetch(next + byte);
+    finite &= convert(source_of(row(i)), nullptr, out + i * stride, stride);
   }
   return finite;
 }
@@ -18,9 +44,8 @@ bool add_entries(const Input& X, const View<T>& out) {
 template <class T>
 bool write_as(const Input& values, const Output& out, Index row, Index col) {
   T* first = static_cast<T*>(out.data) + row * out.row_stride + col * out.col_stride;
-  if (out.row_stride == 1 && (out.col_stride != 1 || out.cols == 1)) {
+  if (out.row_stride == 1 && (out.col_stride != 1 || out.cols == 1))
     return read_lanes<T>(values, nullptr, first, out.col_stride);
-  }
   if (out.col_stride == 1) return read_rows(values, first, out.row_stride);
   const View<T> target{first, values.rows, values.cols, out.row_stride, out.col_stride};
   for (Index i = 0; i < values.rows; ++i) {
@@ -29,35 +54,35 @@ bool write_as(const Input& values, const Output& out, Index row, Index col) {
   return add_entries(values, target);
 }
 
-/// A row that no NaN or infinity comes before, found at the speed of memory.
-Index first_suspect_row(const Input& X) {
-  if (X.is_sparse() || X.cols == 0) return 0;
-  const Index step = std::max<Index>(8, 4096 / X.cols);
-  std::vector<char> finite(ceil_div(X.rows, step));
-  parallel_ranges(finite.size(), 1, kElementWork * X.rows * X.cols, [&](Index first, Index last) {
-    const Buffer<double> block(step * X.cols);
-    for (Index i = first; i < last; ++i) {
-      finite[i] = read_rows(row_range(X, i * step, std::min(step, X.rows - i * step)), block.data(),
-                            X.cols);
-    }
-  });
-  return (std::find(finite.begin(), finite.end(), false) - finite.begin()) * step;
-}
-
 }  // namespace
+
+Index stored_entries(const Input& X) {
+  if (!X.is_sparse()) return X.rows * X.cols;
+  if (!X.row_selection.positions) return X.offsets[X.rows] - X.offsets[0];
+  Index entries = 0;
+  for (Index i = 0; i < X.rows; ++i)
+    entries += X.offsets[X.row_selection[i] + 1] - X.offsets[X.row_selection[i]];
+  return entries;
+}
 
 template <class T>
 bool read_rows(const Input& X, T* out, Index stride) {
-  if (!X.is_sparse()) return loops_for<T>().convert(source_of(X), nullptr, out, stride);
+  if (is_strided(X)) return loops_for<T>().convert(source_of(X), nullptr, out, stride);
+  if (selects_whole_rows(X)) return read_selected_rows(X, out, stride);
   for (Index i = 0; i < X.rows; ++i) std::fill_n(out + i * stride, X.cols, T{0});
-  return add_entries(X, View<T>{out, X.rows, X.cols, stride, 1});
+  return add_entries(X, padded_view(out, X.rows, X.cols, stride));
 }
 
 template <class T>
 bool read_lanes(const Input& X, const T* origin, T* out, Index stride) {
-  if (!X.is_sparse()) return loops_for<T>().convert(source_of(transposed(X)), origin, out, stride);
+  if (is_strided(X)) return loops_for<T>().convert(source_of(transposed(X)), origin, out, stride);
+  if (selects_whole_rows(X)) {
+    const Buffer<T> staged(X.rows * X.cols);
+    read_selected_rows(X, staged.data(), X.cols);
+    return read_lanes<T>(view(staged.data(), X.rows, X.cols), origin, out, stride);
+  }
   for (Index j = 0; j < X.cols; ++j) std::fill_n(out + j * stride, X.rows, origin ? -origin[j] : 0);
-  return add_entries(X, View<T>{out, X.rows, X.cols, 1, stride});
+  return add_entries(X, transposed(padded_view(out, X.cols, X.rows, stride)));
 }
 
 template bool read_rows(const Input&, double*, Index);
@@ -72,66 +97,21 @@ bool write(const Input& values, const Output& out, Index row, Index col) {
 
 Matrix read_matrix(const Input& X) {
   Matrix matrix = allocate(X.rows, X.cols);
-  parallel_ranges(
-      X.rows, kPanel<double>, kElementWork * matrix.size(), [&](Index first, Index last) {
-        read_rows(row_range(X, first, last - first), matrix.data() + first * X.cols, X.cols);
-      });
+  const auto read = [&](Index first, Index last) {
+    read_rows(row_range(X, first, last - first), matrix.data() + first * X.cols, X.cols);
+  };
+  // A transposition needs several rows at a time to fill its vectors.
+  parallel_ranges(X.rows, is_strided(X) ? kPanel<double> : 1, kElementWork * matrix.size(), read);
   return matrix;
 }
 
 Matrix gather_rows(const Input& X, Span<const Index> rows) {
-  Matrix matrix = allocate(rows.size, X.cols);
-  parallel_ranges(rows.size, 1, kElementWork * matrix.size(), [&](Index first, Index last) {
-    for (Index i = first; i < last; ++i) {
-      constexpr Index kRowsAhead = 4,
-                      kMostBytes = 512;  // The hardware foresees the rest of a long row.
-      const auto [next, end] = memory_of(row_range(X, rows[std::min(i + kRowsAhead, last - 1)], 1));
-      for (Index byte = 0; byte < std::min<Index>(end - next, kMostBytes); byte += 64)
-        __builtin_prefetch(next + byte);
-      read_rows(row_range(X, rows[i], 1), matrix.data() + i * X.cols, X.cols);
-    }
-  });
-  return matrix;
-}
-
-void check_structure(const Input& X, const char* name) {
-  require(X.rows >= 0 && X.cols >= 0, name, " has a negative size: ", X.rows, " x ", X.cols);
-  require(X.data || stored_entries(X) == 0, name, " has no data");
-  if (!X.is_sparse()) return;
-  parallel_ranges(X.rows, 1, kElementWork * stored_entries(X), [&](Index first, Index last) {
-    for (Index i = first; i < last; ++i) {
-      bool valid = 0 <= X.offsets[i] && X.offsets[i] <= X.offsets[i + 1] &&
-                   X.offsets[i + 1] <= X.offsets[X.rows];
-      require(valid, "row ", i, " of sparse ", name, " has invalid offsets");
-      Index previous = -1;
-      for (Index at = X.offsets[i]; at < X.offsets[i + 1]; previous = X.indices[at++])
-        valid &= X.indices[at] > previous;
-      require(valid && previous < X.cols, "row ", i, " of sparse ", name,
-              " needs increasing column indices below ", X.cols);
-    }
-  });
-}
-
-void check_finite(const Input& X, const char* name) {
-  if (X.scalar != Scalar::float64 && X.scalar != Scalar::float32) return;
-  for (Index i = first_suspect_row(X); i < X.rows; ++i) {
-    for_each_entry(X, i, [&](Index j, double value) {
-      if (std::isfinite(value)) return;
-      fail("Input ", name, " contains ", std::isnan(value) ? "NaN" : "infinity", " at row ", i,
-           ", column ", j, "; impute the value or drop the row");
-    });
-    if (i % 4096 == 4095) checkpoint();
-  }
-}
-
-void check_shape(const Output& out, Index rows, Index cols) {
-  require(out.rows == rows && out.cols == cols, "the output is ", out.rows, " x ", out.cols,
-          " but the result is ", rows, " x ", cols);
-  require(out.data || rows * cols == 0, "the output has no data");
+  if (!X.row_selection.positions) return read_matrix(X.select_rows(rows));
+  return read_matrix(Subset(X).keep_rows(rows));
 }
 
 kernels::Prefetch memory_of(const Input& X) {
-  const bool contiguous = !X.is_sparse() && X.col_stride == 1 && X.row_stride == X.cols;
+  const bool contiguous = has_contiguous_rows(X) && X.row_stride == X.cols;
   const char* first = static_cast<const char*>(X.data);
   return {first, contiguous ? first + X.rows * X.cols * element_size(X.scalar) : first};
 }

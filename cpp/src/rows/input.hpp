@@ -1,4 +1,5 @@
-// Reading the caller's samples, of any element type and layout, and writing results back.
+// The one way to read the caller's rows, whatever their element type, layout, sparsity or
+// selection, and to write results back.
 #pragma once
 
 #include "linalg/matrix.hpp"
@@ -6,16 +7,29 @@
 namespace dafast::detail {
 
 inline Index element_size(Scalar scalar) {
-  return scalar == Scalar::uint8 ? 1 : scalar == Scalar::float32 ? 4 : 8;
+  switch (scalar) {
+    case Scalar::uint8: return 1;
+    case Scalar::float32: return 4;
+    default: return 8;
+  }
 }
 
-/// The relative rounding of the input's values.
+/// The relative rounding of the input's type.
 inline double precision_of(const Input& X) {
   return X.scalar == Scalar::float32 ? kSingleEpsilon : kEpsilon;
 }
 
+/// Whether two strides locate every element, so that the hot loops can read X in place.
+inline bool is_strided(const Input& X) {
+  return !X.is_sparse() && !X.row_selection.positions && !X.column_selection.positions;
+}
+
+inline bool has_contiguous_rows(const Input& X) { return is_strided(X) && X.col_stride == 1; }
+
 inline Input row_range(Input X, Index first, Index count) {
-  if (X.is_sparse()) {
+  if (X.row_selection.positions) {
+    X.row_selection.positions += first;
+  } else if (X.is_sparse()) {
     X.offsets += first;
   } else {
     X.data = static_cast<const char*>(X.data) + first * X.row_stride * element_size(X.scalar);
@@ -24,16 +38,17 @@ inline Input row_range(Input X, Index first, Index count) {
   return X;
 }
 
-/// Dense input only.
+/// Strided input only.
 inline kernels::Source source_of(const Input& X) {
-  return {X.data,      static_cast<kernels::Element>(X.scalar), X.rows, X.cols, X.row_stride,
-          X.col_stride};
+  const auto element = static_cast<kernels::Element>(X.scalar);
+  return {X.data, element, X.rows, X.cols, X.row_stride, X.col_stride};
 }
 
 /// Dense input only.
 inline Input transposed(Input X) {
   std::swap(X.rows, X.cols);
   std::swap(X.row_stride, X.col_stride);
+  std::swap(X.row_selection, X.column_selection);
   return X;
 }
 
@@ -42,34 +57,44 @@ inline Input column_range(const Input& X, Index first, Index count) {
   return transposed(row_range(transposed(X), first, count));
 }
 
-/// Calls `body` with the input's data as a pointer to its own element type.
-template <class Body>
-void with_elements(const Input& X, const Body& body) {
-  switch (X.scalar) {
-    case Scalar::float64: return body(static_cast<const double*>(X.data));
-    case Scalar::float32: return body(static_cast<const float*>(X.data));
-    case Scalar::uint8: return body(static_cast<const std::uint8_t*>(X.data));
-    case Scalar::int64: return body(static_cast<const std::int64_t*>(X.data));
+template <class T, class Visit>
+void for_each_entry_of(const T* data, const Input& X, Index row, const Visit& visit) {
+  const Index stored = X.row_selection[row];
+  if (!X.is_sparse()) {
+    for (Index j = 0; j < X.cols; ++j)
+      visit(j, double(data[stored * X.row_stride + X.column_selection[j] * X.col_stride]));
+    return;
+  }
+  const std::int32_t* first = X.indices + X.offsets[stored];
+  const std::int32_t* last = X.indices + X.offsets[stored + 1];
+  if (!X.column_selection.positions) {
+    for (const std::int32_t* at = first; at < last; ++at)
+      visit(Index{*at}, double(data[at - X.indices]));
+    return;
+  }
+  for (Index j = 0; j < X.cols; ++j) {
+    const std::int32_t* at = std::lower_bound(first, last, X.column_selection[j]);
+    if (at < last && *at == X.column_selection[j]) visit(j, double(data[at - X.indices]));
   }
 }
 
-/// Calls visit(column, value) for each stored entry of a row.
+/// Calls visit(column, value) for each stored entry of a row, from the first column to the last.
 template <class Visit>
 void for_each_entry(const Input& X, Index row, const Visit& visit) {
-  with_elements(X, [&](const auto* data) {
-    if (X.is_sparse()) {
-      for (Index at = X.offsets[row]; at < X.offsets[row + 1]; ++at)
-        visit(Index{X.indices[at]}, double(data[at]));
-    } else {
-      for (Index j = 0; j < X.cols; ++j)
-        visit(j, double(data[row * X.row_stride + j * X.col_stride]));
-    }
-  });
+  switch (X.scalar) {
+    case Scalar::float64:
+      return for_each_entry_of(static_cast<const double*>(X.data), X, row, visit);
+    case Scalar::float32:
+      return for_each_entry_of(static_cast<const float*>(X.data), X, row, visit);
+    case Scalar::uint8:
+      return for_each_entry_of(static_cast<const std::uint8_t*>(X.data), X, row, visit);
+    case Scalar::int64:
+      return for_each_entry_of(static_cast<const std::int64_t*>(X.data), X, row, visit);
+  }
 }
 
-inline Index stored_entries(const Input& X) {
-  return X.is_sparse() ? X.offsets[X.rows] - X.offsets[0] : X.rows * X.cols;
-}
+/// For sparse rows with selected columns, this counts the other columns too.
+Index stored_entries(const Input& X);
 
 /// out(i, j) = X(i, j). Returns whether all were finite.
 template <class T>
@@ -85,13 +110,13 @@ bool write(const Input& values, const Output& out, Index row, Index col);
 Matrix read_matrix(const Input& X);
 Matrix gather_rows(const Input& X, Span<const Index> rows);
 
+/// The memory of these rows, if it is one dense stretch worth fetching ahead.
+kernels::Prefetch memory_of(const Input& X);
+
 /// Refuses negative sizes, null data and malformed sparse structure.
 void check_structure(const Input& X, const char* name = "X");
 /// Refuses NaN and infinity, naming the first one's row and column.
 void check_finite(const Input& X, const char* name = "X");
 void check_shape(const Output& out, Index rows, Index cols);
-
-/// The memory of these rows, if it is one dense stretch worth fetching ahead.
-kernels::Prefetch memory_of(const Input& X);
 
 }  // namespace dafast::detail

@@ -1,23 +1,25 @@
 #include "rows/owned_rows.hpp"
 
+#include "rows/sparse_origin.hpp"
+
 namespace dafast::detail {
 
 OwnedRows OwnedRows::gather(const Input& X, Span<const Index> rows, const Vector& origin) {
   if (!X.is_sparse()) {
-    OwnedRows table{gather_rows(X, rows)};
-    if (origin.size() > 0) table.dense.array().rowwise() -= origin;
-    return table;
+    OwnedRows owned{gather_rows(X, rows)};
+    if (origin.size() > 0) owned.dense.array().rowwise() -= origin;
+    return owned;
   }
-  OwnedRows table{Matrix(0, X.cols), {0}};
-  const Indices shifted = where(origin != 0);
+  OwnedRows owned{Matrix(0, X.cols), {0}};
+  const SparseOrigin centre(origin);
   for (const Index row : rows) {
-    for_each_residual(X, row, origin.data(), shifted, [&](Index j, double value) {
-      table.indices.push_back(static_cast<std::int32_t>(j));
-      table.values.push_back(value);
+    centre.for_each_residual(X, row, [&](Index j, double value) {
+      owned.indices.push_back(static_cast<std::int32_t>(j));
+      owned.values.push_back(value);
     });
-    table.offsets.push_back(static_cast<std::int64_t>(table.values.size()));
+    owned.offsets.push_back(static_cast<std::int64_t>(owned.values.size()));
   }
-  return table;
+  return owned;
 }
 
 void OwnedRows::scale_columns(const Vector& factors) {

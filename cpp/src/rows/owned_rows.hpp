@@ -28,19 +28,4 @@ struct OwnedRows {
   void read_columns(Index first, Eigen::Ref<Matrix> out) const;
 };
 
-/// Calls visit(column, value - origin[column]), in increasing order, for each column that the
-/// sparse row stores or that is in `shifted`: the sorted columns where `origin` is not zero.
-template <class Visit>
-void for_each_residual(const Input& X, Index row, const double* origin, const Indices& shifted,
-                       const Visit& visit) {
-  auto next = shifted.begin();
-  for_each_entry(X, row, [&](Index j, double value) {
-    for (; next != shifted.end() && *next <= j; ++next) {
-      if (*next < j) visit(*next, -origin[*next]);
-    }
-    visit(j, shifted.empty() ? value : value - origin[j]);
-  });
-  for (; next != shifted.end(); ++next) visit(*next, -origin[*next]);
-}
-
 }  // namespace dafast::detail

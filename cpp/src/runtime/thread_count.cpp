@@ -3,6 +3,7 @@
 #ifdef _OPENMP
 #include <omp.h>
 
+#include <algorithm>
 #include <atomic>
 #include <chrono>
 #include <cstdlib>
@@ -80,23 +81,30 @@ const Processors& processors() {
   return *kept;
 }
 
-/// OpenMP ends the process if it cannot start a thread, so try with threads that can fail safely.
-bool can_start(int threads) {
-  thread_local int proven = 1;
-  if (threads <= proven) return true;
+/// Whether this many more threads can exist at once.
+bool trial_starts(int count) {
   std::promise<void> release;
-  std::vector<std::thread> trials;
-  trials.reserve(threads);
   const std::shared_future<void> released = release.get_future();
+  std::vector<std::thread> trials;
+  trials.reserve(count);
   try {
-    for (int i = proven; i < threads; ++i) trials.emplace_back([released] { released.wait(); });
-    proven = threads;
+    for (int i = 0; i < count; ++i) trials.emplace_back([released] { released.wait(); });
   } catch (const std::exception&) {
-    // The caller runs the tasks itself.
+    // The count below tells.
   }
   release.set_value();
   for (std::thread& trial : trials) trial.join();
-  return threads <= proven;
+  return int(trials.size()) == count;
+}
+
+/// OpenMP ends the process if it cannot start a thread, so try with threads that can fail safely.
+bool can_start(int threads) {
+  thread_local int proven = 1;
+  // A trial's threads reserve memory for malloc as they end, so only a second trial is true.
+  const int more = threads - proven;
+  if (more > 0 && !(trial_starts(more) && trial_starts(more))) return false;
+  proven = std::max(proven, threads);
+  return true;
 }
 
 }  // namespace

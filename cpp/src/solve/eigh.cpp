@@ -4,6 +4,7 @@
 #include "linalg/product.hpp"
 #include "linalg/symmetric_eigen.hpp"
 #include "rows/input.hpp"
+#include "solve/eigenpairs.hpp"
 
 namespace dafast {
 namespace {
@@ -39,13 +40,6 @@ Index wanted(Index n_components, Index order) {
   require(0 <= n_components && n_components <= order, "n_components is ", n_components,
           " but the matrix has order ", order);
   return n_components == 0 ? order : n_components;
-}
-
-Eigenpairs to_eigenpairs(const Vector& values, Matrix vectors) {
-  for (Index i = 0; i < vectors.rows(); ++i) {
-    if (-vectors.row(i).minCoeff() > vectors.row(i).maxCoeff()) vectors.row(i) *= -1;
-  }
-  return {to_std(values), to_array(read_matrix(transposed(view(vectors))))};
 }
 
 }  // namespace

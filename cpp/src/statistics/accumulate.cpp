@@ -3,7 +3,9 @@
 #include <cmath>
 
 #include "linalg/product.hpp"
+#include "rows/sparse_origin.hpp"
 #include "statistics/census.hpp"
+#include "statistics/class_order.hpp"
 #include "statistics/scatter.hpp"
 
 namespace dafast::detail {
@@ -26,8 +28,7 @@ class DensePass {
         X_(plan.source.X),
         features_(plan.shifts.cols()),
         shifts_(shifts),
-        in_place_(plan.source.is_plain() && !X_.is_sparse() && X_.scalar == scalar_of<T>() &&
-                  X_.col_stride == 1),
+        in_place_(plan.source.is_plain() && has_contiguous_rows(X_) && X_.scalar == scalar_of<T>()),
         pooled_(std::all_of(plan.slots.begin(), plan.slots.end(),
                             [](Index slot) { return slot == 0; })) {
     // Narrow blocks stay in the first-level cache. At most kDepth rows keep the float32 sums of
@@ -48,29 +49,21 @@ class DensePass {
   static Index stride(const PassPlan& plan) { return Buffer<T>::padded(plan.shifts.cols()); }
 
   void add(Index first, Index last) {
-    const Buffer<T> staged(in_place_ ? 0 : chunk_ * features_), panels = new_panels();
-    const double row_work = double(features_) * features_;
-    constexpr Index kCachedSums = 1 << 15;  // With their shifts, half a megabyte.
-    for (Index blocks = 0; first < last; first += chunk_) {
+    constexpr Index kBlocksPerCheckpoint = 64, kNarrow = 64;  // Narrow blocks take microseconds.
+    const Buffer<T> staged(in_place_ ? 0 : chunk_ * features_);
+    const Buffer<T> panels = new_panels();
+    for (Index blocks = 1; first < last; first += chunk_, ++blocks) {
       const Index count = std::min(chunk_, last - first);
-      if (!in_place_) plan_.source.read(first, count, staged.data());
-      const kernels::RowBlock<T> chunk{
-          in_place_ ? static_cast<const T*>(row_range(X_, first, count).data) : staged.data(),
-          in_place_ ? X_.row_stride : features_,
-          nullptr,
-          count,
-          features_,
-          plan_.data.labels.data + first,
-          plan_.data.weights.empty() ? nullptr : plan_.data.weights.data + first,
-          shifts_,
-          sums.data(),
-          stride(plan_),
-          pooled_ && sums.size() > kCachedSums,
-          panels.data()};
+      const kernels::RowBlock<T> chunk = block_of(read(first, count, staged), first, panels);
       kernels::Prefetch ahead =
           memory_of(row_range(X_, first + count, std::min(chunk_, last - first - count)));
-      pooled_ ? add_block(chunk, squares[0], &ahead) : add_by_class(chunk, &ahead);
-      if (features_ > 64 || ++blocks % 64 == 0) checkpoint(count * row_work);
+      if (pooled_) {
+        add_block(chunk, squares[0], &ahead);
+      } else {
+        add_by_class(chunk, &ahead);
+      }
+      if (features_ > kNarrow || blocks % kBlocksPerCheckpoint == 0)
+        checkpoint(double(count) * features_ * features_);
     }
   }
 
@@ -80,6 +73,35 @@ class DensePass {
  private:
   Buffer<T> new_panels() const {
     return Buffer<T>(block_ * ceil_div(features_, kPanel<T>) * kPanel<T>);
+  }
+
+  /// The rows where they lie, or else copied into `staged`.
+  View<const T> read(Index first, Index count, const Buffer<T>& staged) const {
+    if (in_place_) {
+      const auto* data = static_cast<const T*>(row_range(X_, first, count).data);
+      return padded_view(data, count, features_, X_.row_stride);
+    }
+    plan_.source.read(first, count, staged.data());
+    return view(staged.data(), count, features_);
+  }
+
+  /// `rows` start at row `first` of the data.
+  kernels::RowBlock<T> block_of(const View<const T>& rows, Index first,
+                                const Buffer<T>& panels) const {
+    constexpr Index kCachedSums = 1 << 15;  // With their shifts, half a megabyte.
+    kernels::RowBlock<T> block{};
+    block.data = rows.data;
+    block.row_stride = rows.row_stride;
+    block.count = rows.rows;
+    block.cols = rows.cols;
+    block.labels = plan_.data.labels.data + first;
+    if (!plan_.data.weights.empty()) block.weights = plan_.data.weights.data + first;
+    block.shifts = shifts_;
+    block.sums = sums.data();
+    block.class_stride = stride(plan_);
+    block.prefetch_classes = pooled_ && sums.size() > kCachedSums;
+    block.panels = panels.data();
+    return block;
   }
 
   void add_by_class(const kernels::RowBlock<T>& chunk, kernels::Prefetch* ahead) {
@@ -112,7 +134,9 @@ class DensePass {
     parallel_ranges(features_, kPanel<T>, kElementWork / 2 * block.count * features_,
                     [&](Index first, Index last) {
                       kernels::RowBlock<T> columns = block;
-                      columns.data += first, columns.shifts += first, columns.sums += first;
+                      columns.data += first;
+                      columns.shifts += first;
+                      columns.sums += first;
                       columns.panels += first * block.count;
                       columns.cols = last - first;
                       loops_for<T>().pack_residuals(columns);
@@ -171,8 +195,8 @@ std::vector<Matrix> accumulate_sparse(const PassPlan& plan, Matrix& sums) {
   const Index classes = plan.shifts.rows();
   std::vector<Matrix> squares = zero_squares(plan.n_squares, X.cols);
   sums.setZero();
-  std::vector<Indices> shifted(classes);
-  for (Index k = 0; k < classes; ++k) shifted[k] = where(plan.shifts.row(k).array() != 0);
+  std::vector<SparseOrigin> origins;
+  for (Index k = 0; k < classes; ++k) origins.emplace_back(plan.shifts.row(k));
 
   const double entries = stored_entries(X), work = kElementWork * entries * (1 + entries / X.rows);
   const Index owners = threads_for(work);
@@ -186,7 +210,7 @@ std::vector<Matrix> accumulate_sparse(const PassPlan& plan, Matrix& sums) {
       const double weight = weight_of(plan.data, i);
       Matrix& square = squares[plan.slots[k]];
       residuals.clear();
-      for_each_residual(X, i, &plan.shifts(k, 0), shifted[k], [&](Index j, double value) {
+      origins[k].for_each_residual(X, i, [&](Index j, double value) {
         residuals.emplace_back(j, value);
         if (owner_of[j] != owner) return;
         const double weighted = weight * value;
@@ -211,7 +235,8 @@ std::vector<Matrix> accumulate(const PassPlan& plan, Matrix& sums) {
       stored_entries(X) < kSparseEnough * X.rows * X.cols) {
     return accumulate_sparse(plan, sums);
   }
-  return plan.single ? accumulate_dense<float>(plan, sums) : accumulate_dense<double>(plan, sums);
+  return plan.in_float32 ? accumulate_dense<float>(plan, sums)
+                         : accumulate_dense<double>(plan, sums);
 }
 
 }  // namespace dafast::detail

@@ -5,13 +5,13 @@
 
 namespace dafast::detail {
 
-/// What the labels and weights alone say. Making one checks them.
+/// What the labels and weights alone say of each class. Making one checks them.
 struct Census {
   explicit Census(const Dataset& data);
 
-  Vector counts;  ///< Weight of each class.
-  Indices rows;   ///< Rows of each class whose weight is not zero.
-  double observations = 0;
+  Vector counts;           ///< The sum of its weights.
+  Vector squared_weights;  ///< The sum of their squares.
+  Vector rows;             ///< Its rows whose weight is not zero.
 };
 
 /// Refuses a dataset whose parts do not fit together.

@@ -14,7 +14,7 @@ class RootAdder {
   explicit RootAdder(Matrix& lower) : lower_(lower) {}
 
   void add(double weight, const RootRows& root) {
-    const Index rows = root.table.rows();
+    const Index rows = root.stored.rows();
     if (used_ + rows > stack_.rows()) flush();
     if (rows > stack_.rows())
       stack_ = allocate(std::max(rows, std::min(kDepth, lower_.cols())), lower_.cols());
@@ -61,15 +61,15 @@ void require_square_fits(Index features, double count) {
 }
 
 RootRows::RootRows(OwnedRows rows, Vector row_centre, Vector row_weights)
-    : table(std::move(rows)),
+    : stored(std::move(rows)),
       centre(std::move(row_centre)),
       weights(std::move(row_weights)),
-      squares(Vector::Zero(table.cols())) {
-  for (Index i = 0; i < table.dense.rows(); ++i) squares += table.dense.row(i).array().square();
-  if (!table.is_sparse()) return;
-  Vector unstored = Vector::Constant(table.cols(), weights.square().sum());
-  for (Index i = 0; i < table.rows(); ++i) {
-    for_each_entry(table.input(), i, [&](Index j, double value) {
+      squares(Vector::Zero(stored.cols())) {
+  for (Index i = 0; i < stored.dense.rows(); ++i) squares += stored.dense.row(i).array().square();
+  if (!stored.is_sparse()) return;
+  Vector unstored = Vector::Constant(stored.cols(), weights.square().sum());
+  for (Index i = 0; i < stored.rows(); ++i) {
+    for_each_entry(stored.input(), i, [&](Index j, double value) {
       const double residual = weights[i] * (value - centre[j]);
       squares[j] += residual * residual;
       unstored[j] -= weights[i] * weights[i];
@@ -79,15 +79,15 @@ RootRows::RootRows(OwnedRows rows, Vector row_centre, Vector row_weights)
 }
 
 void RootRows::read_columns(Index first, Eigen::Ref<Matrix> out) const {
-  table.read_columns(first, out);
-  if (!table.is_sparse()) return;
+  stored.read_columns(first, out);
+  if (!stored.is_sparse()) return;
   for (Index i = 0; i < out.rows(); ++i) {
     out.row(i) = (out.row(i).array() - centre.segment(first, out.cols())) * weights[i];
   }
 }
 
 void Scatter::add(std::shared_ptr<const RootRows> rows) {
-  const Index count = rows->table.rows(), features = rows->table.cols();
+  const Index count = rows->stored.rows(), features = rows->stored.cols();
   if (count == 0) return;
   root_rows += count;
   roots.push_back(std::move(rows));
@@ -103,7 +103,7 @@ void Scatter::add(const Scatter& other) {
   roots.insert(roots.end(), other.roots.begin(), other.roots.end());
   root_rows += other.root_rows;
   if (roots.empty()) return;
-  const Index features = roots[0]->table.cols();
+  const Index features = roots[0]->stored.cols();
   if (is_square() || root_rows >= features) make_square(*this, features);
 }
 
@@ -115,10 +115,10 @@ void Scatter::add_row(const Vector& z) {
 void Scatter::scale_columns(const Vector& factors) {
   if (is_square()) square = scale_rows(detail::scale_columns(std::move(square), factors), factors);
   for (auto& root : roots) {
-    OwnedRows table = root->table;
-    table.scale_columns(factors);
-    Vector centre = table.is_sparse() ? Vector(root->centre * factors) : Vector();
-    root = std::make_shared<RootRows>(std::move(table), std::move(centre), root->weights);
+    OwnedRows stored = root->stored;
+    stored.scale_columns(factors);
+    Vector centre = stored.is_sparse() ? Vector(root->centre * factors) : Vector();
+    root = std::make_shared<RootRows>(std::move(stored), std::move(centre), root->weights);
   }
 }
 
@@ -161,25 +161,25 @@ Matrix ScatterSum::whole() const {
 }
 
 Matrix ScatterSum::times(const Matrix& directions) const {
-  return is_root_ ? combine(correlate(directions)) : product(directions, whole());
+  return is_root_ ? combine(correlate(view(directions))) : product(directions, whole());
 }
 
 Matrix ScatterSum::project(const Matrix& directions) const {
-  if (is_root_) return gram(transposed(view(correlate(directions))));
+  if (is_root_) return gram(transposed(view(correlate(view(directions)))));
   return product_transposed(times(directions), directions);
 }
 
 std::optional<SparseStack> ScatterSum::sparse_stack() const {
   constexpr double kSparseEnough = 0.05;  // Above this share of entries, dense tiles are faster.
   std::vector<const RootRows*> roots;
-  double stored = 0;
+  double entries = 0;
   for (const auto& term : terms_) {
     for (const auto& root : term.second->roots) {
       roots.push_back(root.get());
-      stored += stored_entries(root->table.input()) + root->centre.size();
+      entries += stored_entries(root->stored.input()) + root->centre.size();
     }
   }
-  if (stored >= kSparseEnough * root_rows_ * features_) return {};
+  if (entries >= kSparseEnough * root_rows_ * features_) return {};
   return SparseStack(std::move(roots), row_weights());
 }
 
@@ -203,8 +203,8 @@ void ScatterSum::for_column_blocks(Index first, Index last, const Use& use) cons
     Index row = 0;
     for (const auto& term : terms_) {
       for (const auto& root : term.second->roots) {
-        root->read_columns(column, block.middleRows(row, root->table.rows()));
-        row += root->table.rows();
+        root->read_columns(column, block.middleRows(row, root->stored.rows()));
+        row += root->stored.rows();
       }
     }
     use(column, block);
@@ -234,12 +234,13 @@ Matrix ScatterSum::row_gram(const Vector& scale) const {
   return scale_rows(scale_columns(std::move(sum), weights), weights);
 }
 
-Matrix ScatterSum::correlate(const Matrix& vectors) const {
-  if (const auto stack = sparse_stack()) return stack->correlate(vectors);
-  const auto add = [&](Index column, const Matrix& block, Matrix& sum) {
-    sum += product(view(block), transposed(view(vectors.middleCols(column, block.cols()))));
+Matrix ScatterSum::correlate(const View<const double>& vectors, const Vector& scale) const {
+  if (const auto stack = sparse_stack()) return stack->correlate(vectors, scale);
+  const auto add = [&](Index column, Matrix& block, Matrix& sum) {
+    if (scale.size() > 0) block.array().rowwise() *= scale.segment(column, block.cols());
+    sum += product(view(block), transposed(column_range(vectors, column, block.cols())));
   };
-  const Matrix sum = sum_over_columns(root_rows_, vectors.rows(), root_work(vectors.rows()), add);
+  const Matrix sum = sum_over_columns(root_rows_, vectors.rows, root_work(vectors.rows), add);
   return scale_columns(sum.transpose(), row_weights());
 }
 

@@ -12,9 +12,10 @@ class SparseStack;
 
 /// Rows Z that stand for the scatter Z'Z. Sparse rows are centred and weighted as they are read.
 struct RootRows {
-  OwnedRows table;
+  OwnedRows stored;
   Vector centre = {}, weights = {};  ///< Sparse only.
   Vector squares = {};               ///< The diagonal of Z'Z.
+  bool is_canonical = false;         ///< See linalg/canonical_root.hpp.
 
   RootRows() = default;
   explicit RootRows(OwnedRows rows, Vector row_centre = {}, Vector row_weights = {});
@@ -58,10 +59,11 @@ class ScatterSum {
   Matrix project(const Matrix& directions) const;
 
   // These see only the terms that are roots.
-  Vector row_weights() const;                     ///< What each root's rows are multiplied by in Z
-  Matrix row_gram(const Vector& scale) const;     ///< Z diag(scale)^2 Z', whole
-  Matrix correlate(const Matrix& vectors) const;  ///< vectors Z'
-  Matrix combine(const Matrix& mixes) const;      ///< mixes Z
+  Vector row_weights() const;                  ///< What each root's rows are multiplied by in Z
+  Matrix row_gram(const Vector& scale) const;  ///< Z diag(scale)^2 Z', whole
+  Matrix combine(const Matrix& mixes) const;   ///< mixes Z
+  /// vectors diag(scale) Z'. An empty scale is all ones.
+  Matrix correlate(const View<const double>& vectors, const Vector& scale = {}) const;
   /// (mixes Z diag(scale)) times its transpose.
   Matrix combined_gram(const Matrix& mixes, const Vector& scale) const;
 

@@ -11,9 +11,10 @@ class SparseStack {
  public:
   SparseStack(std::vector<const RootRows*> roots, Vector weights);
 
-  Matrix gram(const Vector& scale) const;         ///< Z diag(scale)^2 Z'
-  Matrix correlate(const Matrix& vectors) const;  ///< vectors Z'
-  Matrix combine(const Matrix& mixes) const;      ///< mixes Z
+  Matrix gram(const Vector& scale) const;     ///< Z diag(scale)^2 Z'
+  Matrix combine(const Matrix& mixes) const;  ///< mixes Z
+  /// vectors diag(scale) Z'
+  Matrix correlate(const View<const double>& vectors, const Vector& scale) const;
 
  private:
   /// Calls visit(row, column, value) for each stored entry.

@@ -1,5 +1,6 @@
 // A libFuzzer target for `from_bytes`. Its input is a payload, which is given a correct length and
-// checksum so that the parser is reached. Whatever loads is then put to use.
+// checksum so that the parser is reached, and is read as each version of the format. Whatever loads
+// is then put to use.
 
 #include <cmath>
 #include <cstdio>
@@ -90,6 +91,27 @@ void use(const QuadraticModel& model) {
 
 void use(const KernelModel& model) { insist(model.n_support() > 0, "the support has rows"); }
 
+void use(const Predictor& model) {
+  const Predictor rebuilt = Predictor::from_arrays(model.arrays());
+  insist(to_bytes({rebuilt}) == to_bytes({model}), "the arrays define the model");
+}
+
+void load_and_use(std::string_view payload, std::uint32_t version) {
+  std::optional<ModelFile> file;
+  try {
+    file = from_bytes(samples::seal(payload, version));
+  } catch (const InvalidInput&) {
+    return;
+  }
+  const std::string bytes = to_bytes(*file);
+  insist(to_bytes(from_bytes(bytes)) == bytes, "what was written reads back the same");
+  // A selection of columns or sparse support lets a small file claim any width.
+  constexpr Index kWidest = 10000;
+  const bool is_model = !std::holds_alternative<ClassStatistics>(file->content);
+  if (is_model && file->classifier().n_features() <= kWidest) score_every_way(*file);
+  std::visit([](const auto& content) { use(content); }, file->content);
+}
+
 }  // namespace
 
 extern "C" std::size_t LLVMFuzzerMutate(std::uint8_t* data, std::size_t size, std::size_t max_size);
@@ -115,15 +137,7 @@ extern "C" std::size_t LLVMFuzzerCustomMutator(std::uint8_t* data, std::size_t s
 }
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
-  std::optional<ModelFile> file;
-  try {
-    file = from_bytes(samples::seal({reinterpret_cast<const char*>(data), size}));
-  } catch (const InvalidInput&) {
-    return 0;
-  }
-  const std::string bytes = to_bytes(*file);
-  insist(to_bytes(from_bytes(bytes)) == bytes, "what was written reads back the same");
-  if (!std::holds_alternative<ClassStatistics>(file->content)) score_every_way(*file);
-  std::visit([](const auto& content) { use(content); }, file->content);
+  for (const std::uint32_t version : {1, 2})
+    load_and_use({reinterpret_cast<const char*>(data), size}, version);
   return 0;
 }

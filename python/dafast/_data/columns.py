@@ -8,18 +8,22 @@ from .arrays import Rows
 
 
 class Columns(NamedTuple):
-    """The columns that a model expects. Messages call the model `owner`."""
+    """The columns that a model expects. Messages call the model `owner`.
+
+    With `warns`, it is worth a warning if only one of the model and the rows has names.
+    """
 
     owner: str
     n_features: int
     names: list[str] | None
+    warns: bool = True
 
     def check_names(self, names: list[str] | None) -> None:
         check_names(names, self.names)
-        if (names is None) != (self.names is None):
+        if self.warns and (names is None) != (self.names is None):
             has, was = ("does not have valid", "with") if names is None else ("has", "without")
             text = f"X {has} feature names, but {self.owner} was fitted {was} feature names"
-            warnings.warn(text, UserWarning, stacklevel=5)
+            warnings.warn(text, UserWarning, stacklevel=7)
 
     def check_width(self, rows: Rows) -> None:
         if rows.shape[1] != self.n_features:

@@ -1,9 +1,9 @@
-"""The matching blocks of X, y and the weights on Dask, and tasks over them."""
+"""The matching blocks of X, y, the weights and the groups on Dask, and tasks over them."""
 
 from collections.abc import Callable
 from functools import reduce
 from itertools import pairwise
-from typing import Any
+from typing import Any, NamedTuple
 
 import dask
 import dask.array as da
@@ -12,6 +12,7 @@ import numpy as np
 from .arrays import Array
 from .dask_graphs import check_can_be_recut, row_blocks
 from .frames import column_names
+from .groups import group_values
 from .labels import as_vector
 from .weights import weight_values
 
@@ -22,25 +23,35 @@ class _UnequalCuts(Exception):
     """A block of X met a block of labels or weights of another length."""
 
 
+class Block(NamedTuple):
+    """Some rows, as the user holds them."""
+
+    X: Any
+    y: Any
+    weights: Any
+    groups: Any
+
+
 class Blocks:
-    """The matching row blocks of X, y and the weights.
+    """The matching row blocks of X, y, the weights and the groups.
 
     Counting rows costs a pass. So as many blocks of unknown length are taken to match, each task
     checks that they do, and `compute` counts and cuts anew if one does not.
     """
 
-    def __init__(self, X: Any, y: Any, sample_weight: Any = None) -> None:
+    def __init__(self, X: Any, y: Any, sample_weight: Any, groups: Any) -> None:
         check_two_dimensions(X)
         if y is None:
             raise ValueError("fitting requires y to be passed, but the target y is None")
         self.rows = row_blocks(X)
         self._lengths = _known_lengths(X)
-        self._y, self._sample_weight = y, sample_weight
+        self._y, self._sample_weight, self._groups = y, sample_weight, groups
         self._cut(trust=True)
 
     def _cut(self, trust: bool) -> None:
         self.labels = self._aligned(self._y, "y", as_vector, trust)
         self.weights = self._aligned(self._sample_weight, "sample_weight", weight_values, trust)
+        self.groups = self._aligned(self._groups, "groups", group_values, trust)
 
     def _aligned(
         self, column: Any, name: str, convert: Callable[[Any], Array], trust: bool
@@ -81,10 +92,12 @@ class Blocks:
         """One copy of `value` in the graph, as an argument for every block."""
         return [dask.delayed(value, traverse=False)] * len(self.rows)
 
-    def tasks(self, function: Callable[..., Any], *values: Any) -> list[Any]:
-        """``function(X, y, weights, *values)`` for each block."""
-        shared = map(self.shared, (function, *values))
-        return self.map(_if_lengths_match, self.labels, self.weights, *shared)
+    def tasks(
+        self, function: Callable[..., Any], *values: Any, each: list[Any] | None = None
+    ) -> list[Any]:
+        """``function(block, *values)`` for each `Block`, with its own of `each` as a last value."""
+        arguments = [*map(self.shared, (function, *values)), *([] if each is None else [each])]
+        return self.map(_if_lengths_match, self.labels, self.weights, self.groups, *arguments)
 
     def compute(self, build: Callable[[], Any]) -> Any:
         """Make the first pass: compute what `build` makes of `tasks`."""
@@ -116,11 +129,11 @@ def _counted_lengths(blocks: list[Any]) -> tuple[int, ...]:
 
 
 def _if_lengths_match(
-    X: Any, y: Any, weights: Any, function: Callable[..., Any], *values: Any
+    X: Any, y: Any, weights: Any, groups: Any, function: Callable[..., Any], *values: Any
 ) -> Any:
-    if any(np.ndim(column) > 0 and len(column) != X.shape[0] for column in (y, weights)):
+    if any(np.ndim(column) > 0 and len(column) != X.shape[0] for column in (y, weights, groups)):
         raise _UnequalCuts("the blocks of X and y differ in length")
-    return function(X, y, weights, *values)
+    return function(Block(X, y, weights, groups), *values)
 
 
 def _recut(

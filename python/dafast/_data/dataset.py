@@ -16,10 +16,12 @@ class Dataset(NamedTuple):
     codes: Array
     n_classes: int
     weights: Array | None = None
+    groups: Array | None = None
 
     def take(self, index: Array | slice) -> "Dataset":
         weights = None if self.weights is None else self.weights[index]
-        return Dataset(take_rows(self.X, index), self.codes[index], self.n_classes, weights)
+        groups = None if self.groups is None else self.groups[index]
+        return Dataset(take_rows(self.X, index), self.codes[index], self.n_classes, weights, groups)
 
     def copy(self) -> "Dataset":
         """Arrays that come off a network may be unaligned, and those of a copy are not."""
@@ -49,4 +51,4 @@ def without_absent_classes(classes: Array, data: Dataset) -> tuple[Array, Datase
     if present.all():
         return classes, data
     codes = np.maximum(np.cumsum(present, dtype=np.int32) - 1, 0)
-    return classes[present], Dataset(data.X, codes[data.codes], int(present.sum()), weights)
+    return classes[present], data._replace(codes=codes[data.codes], n_classes=int(present.sum()))

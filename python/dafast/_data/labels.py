@@ -1,6 +1,5 @@
 """Labels of any type to class numbers."""
 
-import re
 import warnings
 from collections.abc import Callable
 from functools import partial
@@ -24,7 +23,7 @@ def encode(y: Any) -> tuple[Array, Array]:
             return _core.encode(keys, partial(_rank, pick))
         y = as_vector(y)
     if y.dtype == _INT64:
-        return _core.encode(y, None)
+        return _core.encode_integers(y)
     if y.dtype.kind == "b":
         y = zeros_and_ones(y).view(bool)
     if y.dtype.kind == "T":
@@ -66,17 +65,6 @@ def positions(classes: Array, among: Array) -> Array:
     if among.dtype.kind in "iu":
         classes = classes.astype(among.dtype, copy=False)  # Mixed types would meet as floats.
     return among.searchsorted(classes).astype(np.int32)
-
-
-def naming_classes(classes: Array, solve: Callable[..., Any], *arguments: Any) -> Any:
-    """Call `solve`, and put labels where the core's error says "class #k"."""
-    try:
-        return solve(*arguments)
-    except ValueError as error:
-        named = re.sub(r"class #(\d+)", lambda match: f"class {classes[int(match[1])]}", str(error))
-        if named != str(error):
-            error.args = (named,)
-        raise
 
 
 def _category_numbers(y: Any) -> tuple[Array, Callable[[Array], Array]] | None:

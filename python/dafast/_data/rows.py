@@ -10,7 +10,7 @@ import numpy as np
 from .. import _core
 from .arrays import Array, Rows
 from .dataset import Dataset
-from .labels import naming_classes
+from .errors import with_names
 from .statistics import LabelledStatistics
 
 #: Takes the share of the work that is done.
@@ -34,14 +34,14 @@ class LandmarkPlan(Protocol):
     seed: int
     kernel_is_callable: bool
 
-    def options(self, classes: Array, n_features: int) -> Any: ...
+    def options(self, rows: "LabelledRows", n_features: int) -> _core.KernelOptions: ...
 
     def problem(self, rows: "LabelledRows", landmarks: Rows) -> Any:
-        """An object that pickles, with ``statistics`` and ``solve``."""
+        """An object that pickles, with the steps that `fit_landmarks` calls."""
 
 
 class LabelledRows(ABC):
-    """X, y and the weights of one fit.
+    """X, y, the weights and the groups of one fit.
 
     A new home for rows implements the abstract steps, and `sources` learns to recognize it.
 
@@ -64,7 +64,7 @@ class LabelledRows(ABC):
         """The first pass over the rows."""
 
     @abstractmethod
-    def measure(self, request: Any) -> Array:
+    def measure(self, request: _core.SecondPass) -> Array:
         """Answer a solver's request for another pass."""
 
     @abstractmethod
@@ -76,8 +76,15 @@ class LabelledRows(ABC):
         """The number of rows of each class, all of which are checked to be finite."""
 
     @abstractmethod
-    def scale_gamma(self) -> float:
-        """The value of ``gamma="scale"``. Follows `class_sizes`."""
+    def gamma(self, rule: str) -> float:
+        """The value of "scale", or of "spread" for a kernel of distance. Follows `class_sizes`."""
+
+    @abstractmethod
+    def fold_groups(self) -> int:
+        """Deal the groups into folds, and return how many, or 0 if there are no groups.
+
+        Follows `class_sizes`. From then on the ``groups`` of every `Dataset` are its rows' folds.
+        """
 
     @abstractmethod
     def draw(self, positions: Array) -> tuple[Rows, Held]:
@@ -93,23 +100,34 @@ class LabelledRows(ABC):
 
     def fit_gaussian(self, plan: GaussianPlan) -> Any:
         """The core model of LDA, QDA or RDA."""
-        statistics = self.statistics(plan.per_class)
-        options = plan.options(self.classes)
-        return naming_classes(self.classes, options.solve, statistics._core, self.measure)
+        first = self.statistics(plan.per_class)
+
+        def statistics(per_class: bool) -> _core.Statistics:
+            return (first if per_class == first.per_class else self.statistics(per_class))._core
+
+        fit = plan.options(self.classes).fit_source
+        return with_names(self.classes, self.names, fit, statistics, self.measure)
 
     def fit_landmarks(self, plan: LandmarkPlan, progress: Progress) -> tuple[Any, Rows | None]:
         """The core model of GDA, and the landmarks if a callable kernel will need them."""
         n_rows = int(self.class_sizes().sum())
+        n_folds = self.fold_groups()
         landmarks, sample = self.draw(_core.landmark_rows(n_rows, plan.n_landmarks, plan.seed))
         problem = plan.problem(self, landmarks)
-        statistics = self.sum_over_blocks(partial(problem.statistics, progress=progress))
-        copies = self.sum_over_blocks(_count_copies, sample)
-        model = self.finish(problem.solve, statistics, sample, copies)
+        if n_folds:
+            folds = self.sum_over_blocks(
+                partial(problem.fold_statistics, n_folds=n_folds, progress=progress)
+            )
+            model = self.finish(problem.solve_grouped, folds, sample)
+        else:
+            statistics = self.sum_over_blocks(partial(problem.statistics, progress=progress))
+            copies = self.sum_over_blocks(_count_copies, sample)
+            model = self.finish(problem.solve, statistics, sample, copies)
         return model, landmarks if plan.kernel_is_callable else None
 
 
 def _count_copies(block: Dataset, sample: Dataset) -> Array:
-    """How often each row of the sample occurs in the block."""
+    """How often each row of the sample occurs in each class of the block."""
     if len(block.codes) == 0 or len(sample.codes) == 0:
-        return np.zeros(len(sample.codes))
-    return _core.count_copies(sample.copy(), block)
+        return np.zeros((len(sample.codes), block.n_classes))
+    return _core.copies_by_class(sample.copy(), block)

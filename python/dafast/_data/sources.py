@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from .arrays import Array, Rows, as_rows
+from .arrays import Array, as_rows
 from .columns import Columns, check_names
 from .frames import column_names
-from .memory_rows import MemoryRows
+from .memory_rows import memory_rows
 from .rows import LabelledRows
 from .statistics import LabelledStatistics
 
@@ -25,16 +25,16 @@ def _unwrapped(X: Any) -> Any:
     return X.data if hasattr(type(X), "dims") and hasattr(type(X), "data") else X
 
 
-def labelled_rows(X: Any, y: Any, sample_weight: Any = None) -> LabelledRows:
+def labelled_rows(X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> LabelledRows:
     """The rows of a fit."""
     if type(X) is np.ndarray:
-        return MemoryRows(X, y, sample_weight, None)
+        return memory_rows(X, y, sample_weight, groups, None)
     X = _unwrapped(X)
     if _is_dask(X):
         from .dask_rows import DaskRows
 
-        return DaskRows(X, _unwrapped(y), _unwrapped(sample_weight))
-    return MemoryRows(X, y, sample_weight, column_names(X))
+        return DaskRows(X, _unwrapped(y), _unwrapped(sample_weight), _unwrapped(groups))
+    return memory_rows(X, y, sample_weight, groups, column_names(X))
 
 
 def add_rows(statistics: LabelledStatistics, X: Any, y: Any, sample_weight: Any) -> None:
@@ -57,25 +57,42 @@ def check_columns(X: Any, columns: Columns) -> None:
 
 def score_rows(
     X: Any,
-    score: Callable[[Rows], Array],
+    score: Callable[..., Array],
     columns: Columns,
     row_shape: tuple[int, ...],
     dtype: Any = None,
+    out: Any = None,
 ) -> Any:
     """Apply `score` to unlabelled rows, which must have these `columns`.
 
     For Dask the result is lazy, so `score` must pickle and must not change later. It gives each
     row a result of `row_shape` and `dtype`, which by default is the rows' floating type.
+    `out` is checked and passed on.
     """
     X = _unwrapped(X)
     if _is_dask(X):
+        if out is not None:
+            raise ValueError("out needs rows in memory; the result for Dask is lazy")
         from .dask_scores import score_blocks
 
         return score_blocks(X, score, columns, row_shape, dtype)
     columns.check_names(column_names(X))
     rows = as_rows(X)
     columns.check_width(rows)
-    return score(rows)
+    if out is not None:
+        _check_output(out, (rows.shape[0], *row_shape))
+    return score(rows, out)
+
+
+def _check_output(out: Any, shape: tuple[int, ...]) -> None:
+    if not isinstance(out, np.ndarray):
+        raise TypeError(f"out must be a NumPy array, got {type(out).__name__}")
+    if out.dtype.char not in "fd":
+        raise ValueError(f"out must hold float32 or float64, but it holds {out.dtype}")
+    if out.shape != shape:
+        raise ValueError(f"out has shape {out.shape}, but the result has shape {shape}")
+    if not out.flags.writeable:
+        raise ValueError("out is read-only")
 
 
 def in_memory(*containers: Any) -> list[Any]:

@@ -9,6 +9,7 @@ from .. import _core
 from .arrays import Array, as_rows
 from .columns import check_names
 from .dataset import Dataset, as_dataset, without_absent_classes
+from .errors import with_names
 from .labels import encode, positions, union
 from .transport import from_bytes, to_bytes
 
@@ -72,11 +73,12 @@ class LabelledStatistics:
     def _add_rows(self, X: Any, y: Any, sample_weight: Any, names: list[str] | None) -> None:
         """Add a batch that is in memory."""
         rows = as_rows(X, allow_empty=True)
-        codes = self._known_codes(y) if sample_weight is None else None
+        codes = self._known_codes(y) if sample_weight is None and names is None else None
         if codes is not None:
-            self._core.update((rows, codes, len(self.classes), None))
+            self._core.update((rows, codes, len(self.classes), None, None))
         else:
-            self._add_batch(*as_dataset(rows, y, sample_weight, allow_empty=True))
+            batch = as_dataset(rows, y, sample_weight, allow_empty=True)
+            with_names(None, names, self._add_batch, *batch)
         if names is not None:
             self.feature_names = names
         if self._dtype is np.float32 and rows.dtype != np.float32:
@@ -115,7 +117,7 @@ class LabelledStatistics:
             found = [known[label] for label in classes.tolist() if label in known]
             if len(found) == classes.size:
                 codes = np.concatenate(found)[data.codes] if found else data.codes
-                self._core.update((data.X, codes, self.classes.size, data.weights))
+                self._core.update(data._replace(codes=codes, n_classes=self.classes.size))
                 return
         both = union(self.classes, classes)
         core = self._spread_over(both)

@@ -1,4 +1,4 @@
-"""The core's models and statistics as bytes, to send them to another process."""
+"""The core's models and statistics as bytes, to send them to another process of a fit."""
 
 from typing import Any
 
@@ -6,7 +6,9 @@ from .. import _core
 
 
 def to_bytes(content: Any) -> bytes:
-    return _core.ModelFile(content, [], [], {}).to_bytes()
+    file = _core.ModelFile(content, [], [], {}, True)
+    file.shows_rows = True
+    return file.to_bytes()
 
 
 def from_bytes(stored: bytes) -> Any:

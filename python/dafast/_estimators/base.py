@@ -1,17 +1,14 @@
 """What every estimator shares: prediction, and going to and from a file."""
 
+import copy
 import inspect
 import os
 from collections.abc import Callable
-from functools import partial
 from typing import Any, ClassVar, Generic, Self, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import (
-    BaseEstimator,
-    ClassifierMixin,
-)
+from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import NotFittedError
 from sklearn.metrics import accuracy_score
 
@@ -19,15 +16,11 @@ from .. import _core
 from .._data.arrays import Array
 from .._data.columns import Columns
 from .._data.labels import encode
-from .._data.sources import in_memory, score_rows
+from .._data.sources import in_memory
 from .._data.weights import as_weights
 from .._predictor import files
-from .._predictor.methods import (
-    DECISION_FUNCTION,
-    PREDICT,
-    PREDICT_LOG_PROBA,
-    PREDICT_PROBA,
-)
+from .._predictor.predictor import Method, Predictor
+from .custom_kernel import CustomKernel
 from .sklearn_private import output_setting
 from .state import Solved, Stream
 
@@ -57,7 +50,10 @@ class fitted(Generic[T]):
         return cache[name]
 
     def __set__(self, estimator: Any, value: T) -> None:
-        raise AttributeError(f"{self._compute.__name__} is computed by fit and cannot be set")
+        raise AttributeError(
+            f"{self._compute.__name__} is computed by fit and cannot be set; to use weights from "
+            "elsewhere, call dafast.Predictor.from_linear(coef, intercept, classes)"
+        )
 
 
 class Discriminant(ClassifierMixin, BaseEstimator):
@@ -90,11 +86,12 @@ class Discriminant(ClassifierMixin, BaseEstimator):
             raise NotFittedError(
                 f"This {type(self).__name__} instance is not fitted yet. Call 'fit' first."
             )
-        if isinstance(state, Solved):
-            return state
-        if state.solved is None:
-            state.solved = self._solve_stream(state.read())
-        return state.solved
+        return state if isinstance(state, Solved) else self._model_of(state)
+
+    def _model_of(self, stream: Stream) -> Solved:
+        if stream.solved is None:
+            stream.solved = self._solve_stream(stream.read())
+        return stream.solved
 
     def _solve_stream(self, statistics: Any) -> Solved:
         raise NotImplementedError
@@ -134,22 +131,22 @@ class Discriminant(ClassifierMixin, BaseEstimator):
 
     def predict(self, X: ArrayLike) -> Array:
         """The most probable class of each row, of shape (n_samples,)."""
-        return self._apply(PREDICT, X)
+        return self._apply("predict", X)
 
     def predict_proba(self, X: ArrayLike) -> Array:
         """Posterior probabilities, of shape (n_samples, n_classes)."""
-        return self._apply(PREDICT_PROBA, X)
+        return self._apply("predict_proba", X)
 
     def predict_log_proba(self, X: ArrayLike) -> Array:
         """Their logarithms, accurate where the probabilities underflow."""
-        return self._apply(PREDICT_LOG_PROBA, X)
+        return self._apply("predict_log_proba", X)
 
     def decision_function(self, X: ArrayLike) -> Array:
         """Log posteriors up to a constant for each row, of shape (n_samples, n_classes).
 
         With two classes, the log odds of ``classes_[1]``, of shape (n_samples,).
         """
-        return self._apply(DECISION_FUNCTION, X)
+        return self._apply("decision_function", X)
 
     def score(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
         """The share of the rows, or of their weight, that ``predict`` gets right."""
@@ -158,61 +155,64 @@ class Discriminant(ClassifierMixin, BaseEstimator):
         weights = as_weights(sample_weight, len(codes))
         return accuracy_score(classes[codes], predicted, sample_weight=weights)
 
-    def _apply(self, method: int, X: Any) -> Any:
+    def _apply(self, method: Method, X: Any) -> Any:
         solved = self._state
         if type(solved) is not Solved:
             solved = self._solved()
-        if type(X) is np.ndarray and solved.names is None and solved.custom is None:
-            # The core takes a plain array as it is, and declines one that needs converting.
-            result = solved.model.apply(method, X)
-            if result is not None:
-                return solved.labels_of(result) if method == PREDICT else result
-        score = partial(solved.score, method)
-        dtype = solved.classes.dtype if method == PREDICT else None
-        return score_rows(X, score, self._columns(solved), solved.row_shape(method), dtype)
+        return solved.predictor._score(method, X, None, type(self).__name__)
+
+    def predictor(self) -> Predictor:
+        """The model as plain data, without the rows' statistics, and free of scikit-learn."""
+        solved = self._solved()
+        if solved.custom is not None:
+            raise ValueError("a Predictor holds no code, so it cannot hold a callable kernel")
+        return Predictor._of(solved.model.predictor(), solved.classes.copy(), solved.names)
 
     def _columns(self, state: Solved | Stream) -> Columns:
         return Columns(type(self).__name__, state.n_features, state.names)
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the model to a file that ``dafast.load`` and C++ can open. Saving is atomic."""
+        """Write the model to a file that ``dafast.load`` and C++ can open.
+
+        It holds the class statistics, so that fitting can go on. ``predictor().save`` does not.
+        """
         for name, value in self.get_params(deep=False).items():
             if not files.is_storable(value):
                 raise ValueError(
                     f"a model file holds no code, so it cannot hold {name}={value!r}; use pickle"
                 )
-        self._to_file(self._to_store()).save(os.fsencode(path))
+        self._to_file(self._state or self._solved()).save(os.fsencode(path))
 
-    def _to_store(self) -> Solved:
-        return self._solved()
-
-    def _file_attributes(self, stored: Solved) -> dict[str, Any]:
+    def _file_attributes(self, dtype: Any) -> dict[str, Any]:
         parameters = self.get_params(deep=False).items()
         known = next(base for base in type(self).__mro__ if base.__module__ == "dafast")
         return {
             "estimator": known.__name__,
             "parameters": {name: value for name, value in parameters if files.is_storable(value)},
-            "dtype": np.dtype(stored.dtype).name,
+            "dtype": np.dtype(dtype).name,
             "output": output_setting(self),
         }
 
-    def _to_file(self, stored: Solved) -> Any:
-        return files.pack(stored.model, stored.classes, stored.names, self._file_attributes(stored))
+    def _to_file(self, state: Any) -> _core.ModelFile:
+        return files.pack(
+            state.model, state.classes, state.names, self._file_attributes(state.dtype)
+        )
 
-    def _restore(self, stored: Solved, attributes: dict[str, Any]) -> Self:
-        return self._adopt(stored)
+    def _restore(self, stored: files.Stored, custom: CustomKernel | None = None) -> Self:
+        return self._adopt(
+            Solved(stored.content, stored.classes, stored.names, stored.dtype, custom)
+        )
 
     def __getstate__(self) -> dict[str, Any]:
         """The bytes of a model file, and whatever else the object holds."""
         rest = vars(self).copy()
-        if rest.pop("_state", None) is None:
+        if (state := rest.pop("_state", None)) is None:
             return {"rest": rest}
-        stored = self._to_store()
         for name in ("classes_", "n_features_in_", "feature_names_in_"):
             rest.pop(name, None)  # The file has them, as they were for the model in it.
-        if stored.custom is not None:
-            rest["_custom"] = stored.custom
-        return {"file": self._to_file(stored).to_bytes(), "rest": rest}
+        if isinstance(state, Solved) and state.custom is not None:
+            rest["_custom"] = state.custom
+        return {"file": self._to_file(state).to_bytes(), "rest": rest}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         rest = dict(state["rest"])
@@ -220,11 +220,14 @@ class Discriminant(ClassifierMixin, BaseEstimator):
         # Defaults first, for parameters that are newer than the pickle.
         self.__dict__.update(_defaults(type(self)) | rest)
         if "file" in state:
-            file = _core.ModelFile.from_bytes(state["file"])
-            content, classes, names, attributes = files.unpack(file)
-            dtype = files.stored_dtype(attributes)
-            self._restore(Solved(content, classes, names, dtype, custom), attributes)
+            self._restore(files.unpack(_core.ModelFile.from_bytes(state["file"])), custom)
             self.__dict__.update(rest)
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        """Not by way of a file, which may leave rows out."""
+        twin = memo[id(self)] = type(self).__new__(type(self))
+        twin.__dict__.update(copy.deepcopy(vars(self), memo))
+        return twin if twin._state is None else twin._adopt(twin._state)
 
 
 def _defaults(estimator: type) -> dict[str, Any]:

@@ -12,38 +12,40 @@ from sklearn.base import clone
 from .. import _core
 from .._data.arrays import Array, as_dense, take_rows
 from .._data.dataset import Dataset
-from .._data.labels import naming_classes
+from .._data.errors import with_names
 from .._data.sources import check_columns, labelled_rows
-from .._data.statistics import LabelledStatistics
+from .._predictor import files
 from .base import Discriminant, fitted
+from .custom_kernel import CustomKernel
 from .priors import PRIORS_CONSTRAINT, Priors, PriorsLike
 from .sklearn_private import Interval, StrOptions, validate_parameters
-from .state import Solved, Stream
+from .state import Solved, Stream, statistics_of
 from .statistics import ClassStatistics
 
-# In the order of the core's `Shrinkage::Rule` and `Shrinkage::Target`.
-RULES = (None, "auto", "ledoit_wolf", "oas")
-TARGETS = ("identity", "diagonal")
+_RULES = _core.Shrinkage.Rule.__members__
+_TARGETS = _core.Shrinkage.Target.__members__
 
 SHARE = Interval(Real, 0, 1, closed="both")
 COMMON_CONSTRAINTS: dict[str, list[Any]] = {
     "priors": PRIORS_CONSTRAINT,
     "unbiased": ["boolean"],
-    "shrinkage_target": [StrOptions(set(TARGETS))],
+    "shrinkage_target": [StrOptions(set(_TARGETS))],
 }
 
 
-def core_shrinkage(shrinkage: float | str | None, target: str) -> Any:
+def core_shrinkage(shrinkage: float | str | None, target: str) -> _core.Shrinkage:
     if isinstance(shrinkage, str):
-        return _core.Shrinkage(0.0, TARGETS.index(target), RULES.index(shrinkage))
-    return _core.Shrinkage(shrinkage or 0.0, TARGETS.index(target), 0)
+        return _core.Shrinkage(0.0, _TARGETS[target], _RULES[shrinkage])
+    return _core.Shrinkage(shrinkage or 0.0, _TARGETS[target], _core.Shrinkage.Rule.fixed)
 
 
-def common_parameters(options: Any) -> dict[str, Any]:
+def common_parameters(options: _core.LinearOptions | _core.QuadraticOptions) -> dict[str, Any]:
     """The parameters that give the core's options, for a model that was fitted in C++."""
+    shrinkage = options.shrinkage
+    is_fixed = shrinkage.rule == _core.Shrinkage.Rule.fixed
     return {
-        "shrinkage": RULES[options.shrinkage.rule] or options.shrinkage.amount or None,
-        "shrinkage_target": TARGETS[options.shrinkage.target],
+        "shrinkage": (shrinkage.amount or None) if is_fixed else shrinkage.rule.name,
+        "shrinkage_target": shrinkage.target.name,
         "priors": options.priors or None,
         "unbiased": options.unbiased,
     }
@@ -70,10 +72,6 @@ class Plan:
         return self._make_options(priors=self._priors.of(classes, subset=subset))
 
 
-class _RowsNeededError(ValueError, AttributeError):
-    """As an AttributeError, it makes ``hasattr(estimator, "partial_fit")`` false."""
-
-
 class _needs_no_rows:
     """A method that exists only with settings that class statistics are enough for."""
 
@@ -96,6 +94,9 @@ class Gaussian(Discriminant):
     def _options_maker(self) -> Callable[..., Any]:
         """The constructor of the core's options, with every argument given but `priors`."""
         raise NotImplementedError
+
+    def _review(self, model: Any) -> None:
+        """Warn if a model that has just been solved needs it."""
 
     def _plan(self) -> Plan:
         return self._once_per_setting(self._make_plan)
@@ -123,10 +124,12 @@ class Gaussian(Discriminant):
         rows = labelled_rows(X, y, sample_weight)
         if self.covariance_estimator is None:
             model = rows.fit_gaussian(plan)
+            self._review(model)
         else:
             data = rows.whole("covariance_estimator", "use shrinkage")
             solve = plan.options(rows.classes).solve
-            model = naming_classes(rows.classes, solve, self._estimated_statistics(data), None)
+            statistics = with_names(rows.classes, rows.names, self._estimated_statistics, data)
+            model = with_names(rows.classes, rows.names, solve, statistics)
         return self._adopt(Solved(model, rows.classes, rows.names, rows.dtype))
 
     def fit_statistics(self, statistics: ClassStatistics) -> Self:
@@ -135,7 +138,9 @@ class Gaussian(Discriminant):
             raise TypeError(f"expected ClassStatistics, got {type(statistics).__name__}")
         plan = self._plan()
         self._refuse_without_rows("fit_statistics")
-        return self._fit_statistics(plan.options(statistics.classes), statistics, None)
+        solved = _solve(plan.options(statistics.classes), statistics)
+        self._review(solved.model)
+        return self._adopt(solved)
 
     @_needs_no_rows
     def partial_fit(
@@ -183,9 +188,7 @@ class Gaussian(Discriminant):
         plan = self._plan()
         if self._state is None:
             return ClassStatistics(plan.per_class)
-        solved = self._solved()
-        core = solved.model.statistics()
-        return ClassStatistics._of(core, solved.classes, solved.names, solved.dtype)
+        return statistics_of(self._solved())
 
     def __copy__(self) -> Self:
         twin = type(self).__new__(type(self))
@@ -198,19 +201,16 @@ class Gaussian(Discriminant):
     def _refuse_without_rows(self, method: str) -> None:
         if self.covariance_estimator is not None or self.shrinkage in ("auto", "ledoit_wolf"):
             setting = f"shrinkage={self.shrinkage!r}" if self.shrinkage else "covariance_estimator"
-            raise _RowsNeededError(
+            raise _core.RowsNeeded(
                 f"{setting} needs all the rows at once, which {method} does not have; "
                 "use a fixed shrinkage or, for LDA, 'oas'"
             )
 
     def _solve_stream(self, statistics: ClassStatistics) -> Solved:
         self._refuse_without_rows("partial_fit")
-        return _solve(self._plan().options(statistics.classes, subset=True), statistics, None)
+        return _solve(self._plan().options(statistics.classes, subset=True), statistics)
 
-    def _fit_statistics(self, options: Any, statistics: LabelledStatistics, revisit: Any) -> Self:
-        return self._adopt(_solve(options, statistics, revisit))
-
-    def _estimated_statistics(self, data: Dataset) -> Any:
+    def _estimated_statistics(self, data: Dataset) -> _core.Statistics:
         """Statistics whose class covariances are those of ``covariance_estimator``."""
         plain = _core.Statistics(False)
         plain.update(data)
@@ -229,24 +229,27 @@ class Gaussian(Discriminant):
                 )
             covariances.append(np.atleast_2d(estimator.covariance_))
         stacked = np.concatenate(covariances, dtype=np.float64)
-        return _core.Statistics.from_moments(plain.counts(), plain.means(), stacked)
+        return _core.Statistics.from_covariances(plain.counts(), plain.means(), stacked)
 
-    def _to_store(self) -> Solved:
-        """For a stream that cannot be solved yet, its statistics stand in the model's place."""
-        state = self._state
+    def _to_file(self, state: Any) -> _core.ModelFile:
+        if isinstance(state, Solved):
+            return super()._to_file(state)
         try:
-            return self._solved()
-        except ValueError:
-            if not isinstance(state, Stream):
-                raise
-        held = state.read()
-        return Solved(held._core, held.classes, held.feature_names, held._dtype)
+            solved = self._model_of(state)
+            content, statistics = solved.model, statistics_of(solved)
+        except ValueError:  # It cannot be solved yet, so its statistics take the model's place.
+            statistics = state.read()
+            content = statistics._core
+        attributes = self._file_attributes(statistics._dtype)
+        return files.pack(
+            content, statistics.classes, statistics.feature_names, attributes, is_stream=True
+        )
 
-    def _restore(self, stored: Solved, attributes: dict[str, Any]) -> Self:
-        if not isinstance(stored.model, _core.Statistics):
-            return self._adopt(stored)
-        statistics = ClassStatistics._of(stored.model, stored.classes, stored.names, stored.dtype)
-        return self._adopt(Stream(statistics))
+    def _restore(self, stored: files.Stored, custom: CustomKernel | None = None) -> Self:
+        if isinstance(stored.content, _core.Statistics):
+            return self._adopt(Stream(ClassStatistics._from_stored(stored)))
+        solved = super()._restore(stored)._solved()
+        return self._adopt(Stream(statistics_of(solved), solved)) if stored.is_stream else self
 
     @fitted
     def means_(self) -> Array:
@@ -254,6 +257,11 @@ class Gaussian(Discriminant):
         return self._typed(self._model.statistics().means())
 
 
-def _solve(options: Any, statistics: LabelledStatistics, revisit: Any) -> Solved:
-    model = naming_classes(statistics.classes, options.solve, statistics._core, revisit)
-    return Solved(model, statistics.classes, statistics.feature_names, statistics._dtype)
+def _solve(options: Any, statistics: ClassStatistics) -> Solved:
+    classes, names = statistics.classes, statistics.feature_names
+    return Solved(
+        with_names(classes, names, options.solve, statistics._core),
+        classes,
+        names,
+        statistics._dtype,
+    )

@@ -10,10 +10,12 @@ from sklearn.utils import check_random_state
 
 from .. import _core
 from .._data.arrays import Array, for_users
+from .._data.errors import with_names
 from .._data.rows import LabelledRows, Progress
 from .._data.sources import labelled_rows
 from .base import fitted
-from .kernel_functions import KERNELS, call_kernel, core_kernel
+from .custom_kernel import call_kernel
+from .kernel_functions import KERNELS, OF_DISTANCE, OF_PRODUCT_WITH_GAMMA, core_kernel
 from .landmarks import LandmarkPlan
 from .priors import PRIORS_CONSTRAINT, Priors, PriorsLike
 from .progress import progress_bar
@@ -22,6 +24,7 @@ from .sklearn_private import Interval, StrOptions, validate_parameters
 from .state import Solved
 
 _NOT_NEGATIVE = Interval(Real, 0, None, closed="left")
+_BYTES_PER_PAIR = 12.0  # A callable kernel's whole Gram matrix, and the core's triangle of it.
 _COUNT = Interval(Integral, 1, 2**31, closed="left")
 
 
@@ -38,8 +41,9 @@ class KernelDiscriminantAnalysis(Projector):
     kernel : str or callable, default="rbf"
         "rbf", "poly", "linear", "sigmoid", "laplacian", "cosine" or "precomputed". A callable
         takes two matrices and returns their Gram matrix, or takes two rows and returns a number.
-    gamma : float, "scale" or "auto", default="scale"
-        "scale" is ``1 / (n_features * X.var())`` and "auto" is ``1 / n_features``.
+    gamma : float, "spread", "scale" or "auto", default="spread"
+        "scale" is ``1 / (n_features * X.var())`` and "auto" is ``1 / n_features``. "spread" is
+        ``1 / X.var(axis=0).sum()`` for "rbf" and "laplacian", and "scale" for the others.
     degree : float, default=3
     coef0 : float, default=1.0
     alpha : float, default=0.3
@@ -72,7 +76,7 @@ explained_variance_ratio_, centroids_
     _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
         "n_components": [_COUNT, None],
         "kernel": [StrOptions({*KERNELS, "polynomial"}), callable],
-        "gamma": [StrOptions({"scale", "auto"}), _NOT_NEGATIVE],
+        "gamma": [StrOptions({"spread", "scale", "auto"}), _NOT_NEGATIVE],
         "degree": [_NOT_NEGATIVE],
         "coef0": [Interval(Real, None, None, closed="neither")],
         "alpha": [_NOT_NEGATIVE],
@@ -82,13 +86,15 @@ explained_variance_ratio_, centroids_
         "verbose": ["verbose"],
     }
     _parameter_values = attrgetter(*_parameter_constraints)
+    # With metadata routing, groups that are meant for a splitter reach `fit` only on request.
+    __metadata_request__fit: ClassVar[dict[str, bool]] = {"groups": False}
 
     def __init__(
         self,
         n_components: int | None = None,
         *,
         kernel: str | Callable[..., Any] = "rbf",
-        gamma: float | str = "scale",
+        gamma: float | str = "spread",
         degree: float = 3,
         coef0: float = 1.0,
         alpha: float = 0.3,
@@ -118,10 +124,21 @@ explained_variance_ratio_, centroids_
             return 0
         return int(check_random_state(self.random_state).randint(2**31))
 
-    def _options(self, classes: Array, n_features: int, seed: int) -> Any:
-        gamma: Any = self.gamma
-        if isinstance(gamma, str):
-            gamma = 1 / n_features if gamma == "auto" else None
+    def _gamma_for(self, rows: LabelledRows, n_features: int) -> float:
+        if not isinstance(self.gamma, str):
+            return self.gamma
+        if self.gamma == "auto":
+            return 1 / n_features
+        if self.kernel in OF_DISTANCE:
+            return rows.gamma(self.gamma)
+        return rows.gamma("scale") if self.kernel in OF_PRODUCT_WITH_GAMMA else 1.0
+
+    def _options_for(self, rows: LabelledRows, n_features: int, seed: int) -> _core.KernelOptions:
+        # The core finds "spread" itself, as its default.
+        gamma = None if self.gamma == "spread" else self._gamma_for(rows, n_features)
+        return self._options(rows.classes, gamma, seed)
+
+    def _options(self, classes: Array, gamma: float | None, seed: int) -> _core.KernelOptions:
         name = "precomputed" if callable(self.kernel) else self.kernel
         return _core.KernelOptions(
             kernel=core_kernel(name, gamma, self.degree, self.coef0),
@@ -133,10 +150,10 @@ explained_variance_ratio_, centroids_
         )
 
     @staticmethod
-    def _parameters_of(options: Any) -> dict[str, Any]:
+    def _parameters_of(options: _core.KernelOptions) -> dict[str, Any]:
         return {
             "n_components": options.n_components or None,
-            "kernel": KERNELS[options.kernel.kind],
+            "kernel": options.kernel.kind.name,
             "gamma": options.kernel.gamma,
             "degree": options.kernel.degree,
             "coef0": options.kernel.coef0,
@@ -145,7 +162,7 @@ explained_variance_ratio_, centroids_
             "n_landmarks": options.n_landmarks or None,
         }
 
-    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+    def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
         """Fit the model. If this raises, an earlier model is left whole.
 
         Parameters
@@ -154,26 +171,39 @@ explained_variance_ratio_, centroids_
             The Gram matrix if the kernel is precomputed. With `n_landmarks`, may be a Dask
             collection.
         y : array-like of shape (n_samples,)
+        groups : array-like of shape (n_samples,), optional
+            The speaker or patient of each row, say. Whole groups are then left out to calibrate
+            the probabilities, which takes up to five more fits, so that they suit new groups.
         """
-        self._fit(X, y, with_scores=False)
+        self._fit(X, y, groups, with_scores=False)
         return self
 
-    def fit_transform(self, X: ArrayLike, y: ArrayLike) -> Array:  # type: ignore[override]
+    def fit_transform(  # type: ignore[override]
+        self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None
+    ) -> Array:
         """``fit(X, y).transform(X)``, which for an exact fit needs no second Gram matrix."""
-        scores = self._fit(X, y, with_scores=True)
+        scores = self._fit(X, y, groups, with_scores=True)
         return self.transform(X) if scores is None else self._typed(scores)
 
-    def _fit(self, X: Any, y: Any, with_scores: bool) -> Array | None:
+    def _fit(self, X: Any, y: Any, groups: Any, with_scores: bool) -> Array | None:
         self._once_per_setting(lambda: validate_parameters(self))
-        rows, seed, scores = labelled_rows(X, y), self._seed(), None
+        rows = labelled_rows(X, y, groups=groups)
         with progress_bar(self.verbose, "kernel fit") as progress:
-            if self.n_landmarks is None or self.kernel == "precomputed":
-                model, support, scores = self._fit_whole(rows, seed, with_scores, progress)
-            else:
-                model, support = rows.fit_landmarks(LandmarkPlan(self, seed), progress)
-        custom = (self.kernel, for_users(support).copy()) if callable(self.kernel) else None
-        self._adopt(Solved(model, rows.classes, rows.names, rows.dtype, custom))
+            solved, scores = self._solve(rows, self._seed(), with_scores, progress)
+        self._adopt(solved)
         return scores
+
+    def _solve(
+        self, rows: LabelledRows, seed: int, with_scores: bool = False, progress: Progress = None
+    ) -> tuple[Solved, Array | None]:
+        """The model, and the rows' `transform` if it is wanted and comes free."""
+        scores = None
+        if self.n_landmarks is None or self.kernel == "precomputed":
+            model, support, scores = self._fit_whole(rows, seed, with_scores, progress)
+        else:
+            model, support = rows.fit_landmarks(LandmarkPlan(self, seed), progress)
+        custom = (self.kernel, for_users(support).copy()) if callable(self.kernel) else None
+        return Solved(model, rows.classes, rows.names, rows.dtype, custom), scores
 
     def _fit_whole(
         self, rows: LabelledRows, seed: int, with_scores: bool, progress: Progress
@@ -181,19 +211,22 @@ explained_variance_ratio_, centroids_
         """Returns the core model, the rows that a callable kernel will need, and any scores."""
         data = rows.whole("an exact or precomputed kernel", "set n_landmarks and a kernel function")
         support = data.X
-        options = self._options(rows.classes, support.shape[1], seed)
+        options = self._options_for(rows, support.shape[1], seed)
+        names = rows.names
         if callable(self.kernel):
-            _core.check_finite(support)  # Later, the error would name a place in the Gram matrix.
-            _core.require_memory(12.0 * support.shape[0] ** 2, "An exact fit", "Set n_landmarks.")
-            data = data._replace(X=call_kernel(self.kernel, support, support))
+            # Later, the error would name a place in the Gram matrix.
+            with_names(None, names, _core.check_finite, support)
+            bytes_needed = _BYTES_PER_PAIR * support.shape[0] ** 2
+            _core.check_memory(bytes_needed, "An exact fit", "Set n_landmarks.")
+            data, names = data._replace(X=call_kernel(self.kernel, support, support)), None
         if with_scores and self.n_landmarks is None:
-            model, scores = options.fit_transform(data, progress)
+            model, scores = with_names(rows.classes, names, options.fit_transform, data, progress)
             return model, support, scores
-        return options.fit_path(data, [self.alpha], progress)[0], support, None
+        return with_names(rows.classes, names, options.fit, data, progress), support, None
 
-    def _file_attributes(self, stored: Solved) -> dict[str, Any]:
-        attributes = super()._file_attributes(stored)
-        if stored.custom is not None:
+    def _file_attributes(self, dtype: Any) -> dict[str, Any]:
+        attributes = super()._file_attributes(dtype)
+        if self._solved().custom is not None:
             attributes["parameters"]["kernel"] = "precomputed"
         return attributes
 

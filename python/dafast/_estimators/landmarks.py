@@ -10,7 +10,7 @@ from .._data.arrays import Array, Rows, as_rows, for_users
 from .._data.dataset import Dataset
 from .._data.rows import LabelledRows, Progress
 from .._data.statistics import LabelledStatistics
-from .kernel_functions import blocks_of, call_kernel
+from .custom_kernel import blocks_of, call_kernel
 
 
 class LandmarkPlan:
@@ -22,13 +22,12 @@ class LandmarkPlan:
         self.seed = seed
         self.kernel_is_callable = callable(estimator.kernel)
 
-    def options(self, classes: Array, n_features: int) -> Any:
-        return self._estimator._options(classes, n_features, self.seed)
+    def options(self, rows: LabelledRows, n_features: int) -> _core.KernelOptions:
+        return self._estimator._options_for(rows, n_features, self.seed)
 
     def problem(self, rows: LabelledRows, landmarks: Rows) -> "LandmarkProblem":
         settled = clone(self._estimator)
-        if settled.gamma == "scale" and not self.kernel_is_callable:
-            settled.gamma = rows.scale_gamma()
+        settled.gamma = self._estimator._gamma_for(rows, landmarks.shape[1])
         return LandmarkProblem(settled, rows.classes, landmarks, self.seed)
 
 
@@ -40,15 +39,15 @@ class LandmarkProblem:
         self._classes = classes
         self._landmarks = as_rows(for_users(landmarks))  # Off a network, they may be unaligned.
         self._seed = seed
-        self._made: Any = None
+        self._made: _core.LandmarkProblem | None = None
 
     def __reduce__(self) -> tuple[Any, ...]:
         return LandmarkProblem, (self._estimator, self._classes, self._landmarks, self._seed)
 
-    def _problem(self) -> Any:
+    def _problem(self) -> _core.LandmarkProblem:
         """Made on first use, so only where there are rows."""
         if self._made is None:
-            options = self._estimator._options(self._classes, self._landmarks.shape[1], self._seed)
+            options = self._estimator._options(self._classes, self._estimator.gamma, self._seed)
             self._made = _core.LandmarkProblem(self._for_core(self._landmarks), options)
         return self._made
 
@@ -70,7 +69,7 @@ class LandmarkProblem:
             core = self._problem().statistics(block)
         return LabelledStatistics._of(core, self._classes, None, np.float64)
 
-    def _statistics_in_runs(self, block: Dataset, progress: Progress) -> Any:
+    def _statistics_in_runs(self, block: Dataset, progress: Progress) -> _core.Statistics:
         total = _core.Statistics(False)
         for rows in blocks_of(len(block.codes), self._landmarks.shape[0]):
             run = block.take(rows)
@@ -79,8 +78,23 @@ class LandmarkProblem:
                 progress(min(rows.stop / len(block.codes), 1))
         return total
 
+    def fold_statistics(self, block: Dataset, n_folds: int, progress: Progress) -> Array:
+        """`statistics` of each fold's rows, in an array, so that those of blocks add up."""
+        folds = np.empty(n_folds, object)
+        for fold in range(n_folds):
+            folds[fold] = self.statistics(block.take(np.flatnonzero(block.groups == fold)), None)
+            if progress:
+                progress((fold + 1) / n_folds)
+        return folds
+
     def solve(self, statistics: LabelledStatistics, sample: Dataset, copies: Array) -> Any:
-        """`copies` counts how often each row of the calibration sample occurs among all rows."""
+        """`copies` counts how often each row of the calibration sample occurs in each class."""
+        return self._problem().solve(statistics._core, self._sample_for_core(sample), copies)
+
+    def solve_grouped(self, folds: Array, sample: Dataset) -> Any:
+        cores = [statistics._core for statistics in folds]
+        return self._problem().solve_grouped(cores, self._sample_for_core(sample))
+
+    def _sample_for_core(self, sample: Dataset) -> Dataset:
         sample = sample.copy()
-        sample = sample._replace(X=self._for_core(sample.X), weights=np.array(copies))
-        return self._problem().solve(statistics._core, sample)
+        return sample._replace(X=self._for_core(sample.X))

@@ -1,5 +1,6 @@
 """Linear discriminant analysis."""
 
+import warnings
 from collections.abc import Callable
 from functools import partial
 from numbers import Integral, Real
@@ -114,8 +115,17 @@ scalings_, explained_variance_ratio_, covariance_
             pool_by_priors=self.solver != "svd",
         )
 
+    def _review(self, model: _core.LinearModel) -> None:
+        if model.wants_shrinkage():
+            warnings.warn(
+                f"X has too few rows for its {model.n_features} columns, so LDA without shrinkage "
+                'will predict new rows poorly; set shrinkage="oas"',
+                UserWarning,
+                stacklevel=3,
+            )
+
     @staticmethod
-    def _parameters_of(options: Any) -> dict[str, Any]:
+    def _parameters_of(options: _core.LinearOptions) -> dict[str, Any]:
         return common_parameters(options) | {
             "solver": "lsqr" if options.pool_by_priors else "svd",
             "n_components": options.n_components or None,
@@ -134,7 +144,7 @@ scalings_, explained_variance_ratio_, covariance_
         -------
         ndarray of shape (n_samples, n_features)
         """
-        return self._model.inverse_transform(as_rows(X))
+        return self._model.reconstruct(as_rows(X))
 
     def summary(self) -> LinearSummary:
         """Priors, means, coefficients, eigenvalues and Wilks' tests, as text, HTML or figures."""

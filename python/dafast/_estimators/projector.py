@@ -8,7 +8,7 @@ from sklearn import get_config
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 
 from .._data.arrays import Array
-from .._predictor.methods import TRANSFORM
+from .._predictor.predictor import Method
 from .base import Discriminant, fitted
 from .sklearn_private import OUTPUT_SETTING
 
@@ -16,16 +16,16 @@ from .sklearn_private import OUTPUT_SETTING
 class _Transformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin):
     """scikit-learn wraps this ``transform`` to honour ``set_output``."""
 
-    _apply: Callable[[int, Any], Any]
+    _apply: Callable[[Method, Any], Any]
 
     def transform(self, X: ArrayLike) -> Array:
-        return self._apply(TRANSFORM, X)
+        return self._apply("transform", X)
 
 
 class _Shortcut:
     """That wrapper takes longer than projecting a row, so go round it when it would do nothing."""
 
-    _apply: Callable[[int, Any], Any]
+    _apply: Callable[[Method, Any], Any]
 
     def transform(self, X: ArrayLike) -> Array:
         """Project onto the discriminant axes.
@@ -35,7 +35,7 @@ class _Shortcut:
         """
         if OUTPUT_SETTING in vars(self) or get_config()["transform_output"] != "default":
             return super().transform(X)  # type: ignore[misc]
-        return self._apply(TRANSFORM, X)
+        return self._apply("transform", X)
 
 
 class Projector(_Shortcut, _Transformer, Discriminant):

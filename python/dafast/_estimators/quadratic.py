@@ -6,8 +6,6 @@ from numbers import Real
 from operator import attrgetter
 from typing import Any, ClassVar
 
-import numpy as np
-
 from .. import _core
 from .._data.arrays import Array
 from .._reports.summary import QuadraticSummary, summarize_quadratic
@@ -38,13 +36,12 @@ class _Quadratic(Gaussian):
     @fitted
     def _eigenpairs(self) -> list[tuple[Array, Array]]:
         model = self._model
-        covariances = map(model.covariance, range(model.n_classes))
-        return [_core.eigh(covariance, None, 0) for covariance in covariances]
+        return [model.principal_axes(k) for k in range(model.n_classes)]
 
     @fitted
     def scalings_(self) -> list[Array]:
         """Each class's variances along its principal axes, descending."""
-        return [self._typed(np.maximum(values, 0)) for values, _ in self._eigenpairs]
+        return [self._typed(values) for values, _ in self._eigenpairs]
 
     @fitted
     def rotations_(self) -> list[Array]:
@@ -136,7 +133,7 @@ class QuadraticDiscriminantAnalysis(_Quadratic):
         )
 
     @staticmethod
-    def _parameters_of(options: Any) -> dict[str, Any]:
+    def _parameters_of(options: _core.QuadraticOptions) -> dict[str, Any]:
         return common_parameters(options) | {"reg_param": options.reg_param}
 
 
@@ -203,7 +200,7 @@ class RegularizedDiscriminantAnalysis(_Quadratic):
         )
 
     @staticmethod
-    def _parameters_of(options: Any) -> dict[str, Any]:
+    def _parameters_of(options: _core.QuadraticOptions) -> dict[str, Any]:
         own = {"pooling": options.pooling, "shrinkage": options.shrinkage.amount}
         return common_parameters(options) | own
 

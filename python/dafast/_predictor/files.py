@@ -5,7 +5,7 @@ import importlib
 import inspect
 import json
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -18,7 +18,7 @@ _TRUSTED_MODULES = ("sklearn.covariance", "sklearn.model_selection")
 # The width of text labels is kept up to this many bytes; a file must not claim gigabytes.
 _MOST_PADDING = 1024
 _BIT_GENERATORS = ("MT19937", "PCG64", "PCG64DXSM", "Philox", "SFC64")
-_ATTRIBUTES = ("estimator", "parameters", "dtype", "label_dtype", "output", "search")
+_ATTRIBUTES = ("estimator", "parameters", "dtype", "output", "search")
 _SIGNS_OF_DAMAGE = (
     ValueError,
     TypeError,
@@ -29,8 +29,28 @@ _SIGNS_OF_DAMAGE = (
 )
 
 
-def pack(content: Any, classes: Array, names: list[str] | None, attributes: dict[str, Any]) -> Any:
-    """A core ``ModelFile``. Attributes become JSON."""
+class Stored(NamedTuple):
+    """What a file holds, in Python's terms. One written from C++ may have no attributes."""
+
+    content: Any
+    classes: Array
+    names: list[str] | None
+    attributes: dict[str, Any]
+    is_stream: bool
+
+    @property
+    def dtype(self) -> Any:
+        return np.float32 if self.attributes.get("dtype") == "float32" else np.float64
+
+
+def pack(
+    content: Any,
+    classes: Array,
+    names: list[str] | None,
+    attributes: dict[str, Any],
+    is_stream: bool = False,
+) -> _core.ModelFile:
+    """Attributes become JSON."""
     kind = classes.dtype.kind
     if kind in "UOf":
         labels = classes.tolist()
@@ -40,25 +60,26 @@ def pack(content: Any, classes: Array, names: list[str] | None, attributes: dict
         labels = classes.astype(np.int64).tolist()
     described = {**attributes, "label_dtype": classes.dtype.str}
     texts = {key: json.dumps(_to_json(value)) for key, value in described.items()}
-    return _core.ModelFile(content, labels, names or [], texts)
+    return _core.ModelFile(content, labels, names or [], texts, is_stream)
 
 
-def unpack(file: Any) -> tuple[Any, Array, list[str] | None, dict[str, Any]]:
-    """The arguments of `pack`. A file written from C++ may have no labels or attributes."""
-    content = file.content
+def unpack(file: _core.ModelFile) -> Stored:
+    """Undo `pack`. An estimator's parameters may import scikit-learn."""
     with reading_metadata():
         attributes = {
             key: _from_json(json.loads(text))
             for key, text in file.attributes.items()
             if key in _ATTRIBUTES
         }
-        labels = file.labels or range(content.n_classes)
-        classes = _typed_labels(labels, attributes.get("label_dtype"))
-        return content, classes, file.feature_names or None, attributes
+    names = file.feature_names or None
+    return Stored(file.content, classes_of(file), names, attributes, file.is_stream)
 
 
-def stored_dtype(attributes: dict[str, Any]) -> Any:
-    return np.float32 if attributes.get("dtype") == "float32" else np.float64
+def classes_of(file: _core.ModelFile) -> Array:
+    """The labels, or the numbers from 0 if the file has none."""
+    with reading_metadata():
+        dtype = json.loads(file.attributes.get("label_dtype", "null"))
+        return _typed_labels(file.labels or range(file.content.n_classes), dtype)
 
 
 def _typed_labels(labels: Sequence[Any], name: str | None) -> Array:

@@ -1,6 +1,6 @@
 """Wilks' tests of how many discriminant axes the class means need."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from scipy import stats
@@ -26,7 +26,9 @@ class FTest(NamedTuple):
     p_value: Array
 
 
-def wilks_tests(model: Any, own_covariance: bool) -> tuple[Array, ChiSquareTest, FTest]:
+def wilks_tests(
+    model: _core.LinearModel, own_covariance: bool
+) -> tuple[Array, ChiSquareTest, FTest]:
     """Wilks' lambda for axes i onward, with Bartlett's and Rao's approximations."""
     model = _manova_model(model, own_covariance)
     eigenvalues, counts = model.eigenvalues(), model.statistics().counts()
@@ -47,12 +49,12 @@ def wilks_tests(model: Any, own_covariance: bool) -> tuple[Array, ChiSquareTest,
     return np.exp(-minus_log_lambda), bartlett, rao
 
 
-def has_own_priors(model: Any) -> bool:
+def has_own_priors(model: _core.LinearModel) -> bool:
     """Whether a core model weights the classes otherwise than the analysis of variance does."""
     return len(model.options.priors) > 0
 
 
-def _manova_model(model: Any, own_covariance: bool) -> Any:
+def _manova_model(model: _core.LinearModel, own_covariance: bool) -> _core.LinearModel:
     """The core model whose eigenvalues are those of the one-way analysis of variance."""
     counts = model.statistics().counts()
     residual_df = counts.sum() - np.count_nonzero(counts)
@@ -69,7 +71,7 @@ def _manova_model(model: Any, own_covariance: bool) -> Any:
         )
     if has_own_priors(model):
         try:
-            model = _plain_options(model.options.tol).solve(model.statistics(), None)
+            model = _plain_options(model.options.tol).solve(model.statistics())
         except ValueError as error:
             raise NotValid("this data is so near to singular that they need priors=None") from error
     if _has_separator(model):
@@ -77,9 +79,9 @@ def _manova_model(model: Any, own_covariance: bool) -> Any:
     return model
 
 
-def _plain_options(tol: float) -> Any:
+def _plain_options(tol: float) -> _core.LinearOptions:
     return _core.LinearOptions(
-        shrinkage=_core.Shrinkage(0.0, 0, 0),
+        shrinkage=_core.Shrinkage(),
         priors=[],
         n_components=0,
         n_predict_components=0,
@@ -89,7 +91,7 @@ def _plain_options(tol: float) -> Any:
     )
 
 
-def _has_separator(model: Any) -> bool:
+def _has_separator(model: _core.LinearModel) -> bool:
     """An ordinary axis has a within-class variance of one, and a perfect separator has none."""
     if model.rank() == model.n_features:
         return False

@@ -6,16 +6,17 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import log_softmax, softmax
 from sklearn import get_config, model_selection
-from sklearn.base import clone
 
 from .. import _core
 from .._data.arrays import Array, result_dtype, take_rows
 from .._data.dataset import Dataset, as_dataset
-from .._data.labels import positions
+from .._data.errors import with_names
+from .._data.frames import column_names
 from .._data.sources import in_memory
 from .._estimators.linear import LDA
 from .._estimators.quadratic import QDA, RDA
-from .folds import covers_once, index_splits, trainings, trainings_without
+from .._estimators.state import Solved
+from .folds import Fit, Split, fit_folds, index_splits
 
 _METHODS = ("predict", "predict_proba", "predict_log_proba", "decision_function")
 
@@ -55,64 +56,72 @@ def cross_val_predict(
         if groups is not None and get_config()["enable_metadata_routing"]:
             grouping = {"params": grouping}
         return model_selection.cross_val_predict(estimator, X, y, cv=cv, method=method, **grouping)
-    estimator = clone(estimator)
     plan = estimator._plan()
     classes, data = as_dataset(X, y)
-    options = plan.options(classes)
-    _core.check_finite(data.X)  # Here, the error can name the row in X and not in a fold.
+    names, options = column_names(X), plan.options(classes)
     result = _Predictions(classes, data, method)
     if type(cv) is model_selection.LeaveOneOut:
-        scores, refit = options.leave_one_out(data)
-        result.set_all(scores)
-        tests = list(refit.reshape(-1, 1))
-        folds = trainings_without(classes, data, tests, options.per_class)
-    else:
-        labels = classes[data.codes]
-        splitter = model_selection.check_cv(cv, labels, classifier=True)
-        splits = index_splits(splitter, X, labels, groups, len(labels))
-        tests = [split.test for split in splits]
-        if not covers_once(tests, len(labels)):
-            raise ValueError(
-                "cross_val_predict only works for partitions: each row in one test set"
-            )
-        folds = trainings(classes, data, splits, options.per_class)
-    for test, training in zip(tests, folds, strict=True):
-        options = plan.options(training.statistics.classes, subset=True)
-        result.set(estimator._fit_statistics(options, training.statistics, training.revisit), test)
+        result.set_all(with_names(classes, names, options.leave_one_out, data)[0])
+        return result.values
+    labels = classes[data.codes]
+    splitter = model_selection.check_cv(cv, labels, classifier=True)
+    splits = index_splits(splitter, X, labels, groups, len(labels))
+    if not _tests_cover_once(splits, len(labels)):
+        raise ValueError("cross_val_predict only works for partitions: each row in one test set")
+
+    def predict_fold(fit: Fit) -> None:
+        if isinstance(fit.outcome, ValueError):
+            raise fit.outcome
+        result.set(fit.outcome, splits[fit.split])
+
+    with_names(None, names, _core.check_finite, data.X)  # A test row may be in no training set.
+    fit_folds(classes, names, data, splits, [options], predict_fold)
     return result.values
+
+
+def _tests_cover_once(splits: list[Split], n_rows: int) -> bool:
+    rows = np.concatenate([np.empty(0, np.intp), *(split.test for split in splits)])
+    return len(rows) == n_rows and bool((np.bincount(rows, minlength=n_rows) == 1).all())
 
 
 class _Predictions:
     """The result, filled in a test set at a time."""
 
-    def __init__(self, classes: Array, data: Dataset, method: str) -> None:
+    def __init__(self, classes: Array, data: Dataset, method: Any) -> None:
         self._classes, self._data, self._method = classes, data, method
-        self._flat = method == "decision_function" and len(classes) == 2
+        self._is_flat = method == "decision_function" and len(classes) == 2
         dtype = classes.dtype if method == "predict" else result_dtype(data.X)
-        one_column = self._flat or method == "predict"
-        self.values = np.zeros((len(data.codes), len(classes))[: 1 if one_column else 2], dtype)
+        width = () if self._is_flat or method == "predict" else (len(classes),)
+        self.values = np.zeros((len(data.codes), *width), dtype)
 
     def set_all(self, scores: Array) -> None:
+        """From each row's log posteriors under the model that was fitted without it."""
         if self._method == "predict":
             self.values[:] = self._classes[scores.argmax(axis=1)]
-        elif self._method == "decision_function":
-            self.values[:] = scores[:, 1] - scores[:, 0] if self._flat else scores
+            return
+        if self._method == "decision_function":
+            self.values[:] = scores[:, 1] - scores[:, 0] if self._is_flat else scores
         else:
             normalize = softmax if self._method == "predict_proba" else log_softmax
             self.values[:] = normalize(scores, axis=1)
+        codes = self._data.codes
+        for row in np.flatnonzero(np.bincount(codes)[codes] == 1):
+            self._mark_absent(np.array([row]), codes[[row]])
 
-    def set(self, model: Any, rows: Array) -> None:
-        if len(rows) == 0:
+    def set(self, solved: Solved, split: Split) -> None:
+        if len(split.test) == 0:
             return
-        values = getattr(model, self._method)(take_rows(self._data.X, rows))
-        if self._method == "predict" or len(model.classes_) == len(self._classes):
-            self.values[rows] = values
+        rows = take_rows(self._data.X, split.test)
+        self.values[split.test] = solved.predictor._score_rows(self._method, rows)
+        self._mark_absent(split.test, np.flatnonzero(solved.model.statistics().counts() == 0))
+
+    def _mark_absent(self, rows: Array, absent: Array) -> None:
+        """Fill in the classes that the training set of these rows lacked, as scikit-learn does."""
+        if len(absent) == 0 or self._method in ("predict", "predict_proba"):
             return
-        if values.ndim == 1:
+        if self._method == "decision_function" and len(self._classes) - len(absent) == 2:
             raise ValueError(
                 f"a training set has only 2 of the {len(self._classes)} classes, so its "
                 "decision_function has no column for each; use predict_log_proba or stratify"
             )
-        lowest = 0 if self._method == "predict_proba" else np.finfo(self.values.dtype).min
-        self.values[rows] = lowest
-        self.values[np.ix_(rows, positions(model.classes_, self._classes))] = values
+        self.values[np.ix_(rows, absent)] = np.finfo(self.values.dtype).min

@@ -9,7 +9,9 @@ import numpy as np
 from sklearn.exceptions import FitFailedWarning
 from sklearn.metrics import check_scoring
 
-from .._data.arrays import Array, Rows, for_users
+from .._data.arrays import for_users
+from .._data.dataset import Dataset
+from .folds import Fit
 
 # Means of the same scores in another order differ by rounding, and still tie.
 _TIE_TOLERANCE = 1e-12
@@ -46,47 +48,32 @@ class Scoreboard:
     def share_done(self) -> float:
         return self._done / self._scores.size
 
-    def run(
-        self, fit: Callable[..., list[Any]], group: list[int], fold: int, rows: Rows, truth: Array
-    ) -> None:
-        """Fit a group of candidates together, and score each. One that fails scores NaN."""
-        start = perf_counter()
+    def add_failure(self, error: ValueError) -> None:
+        """Its candidate scores NaN."""
+        self._errors.append(error)
+        self._done += 1
+
+    def add(self, fit: Fit, estimator: Any, test: Dataset) -> None:
+        """Score a fitted candidate, which has all the classes, on its test set."""
+        start, cell = perf_counter(), (fit.candidate, fit.split)
         try:
-            estimators = fit(group)
+            logs = estimator._solved().predictor._score_rows("predict_log_proba", test.X)
+            if self._scorer is None:
+                # scikit-learn's accuracy takes longer to check the labels than this takes.
+                score = np.count_nonzero(logs.argmax(axis=1) == test.codes) / len(logs)
+            else:
+                score = self._scorer(estimator, for_users(test.X), estimator.classes_[test.codes])
         except ValueError as error:
-            if len(group) > 1:
-                for position in group:
-                    self.run(fit, [position], fold, rows, truth)
-            else:
-                self._errors.append(error)
-                self._done += 1
+            self.add_failure(error)
             return
-        self._fit_times[group, fold] = (perf_counter() - start) / len(group)
-        X = for_users(rows)
-        # A row whose class the training set lacks is wrong for every candidate alike.
-        classes = estimators[0].classes_
-        codes = np.minimum(classes.searchsorted(truth), len(classes) - 1)
-        known = np.flatnonzero(classes[codes] == truth)
-        codes = codes[known]
-        for position, estimator in zip(group, estimators, strict=True):
-            start = perf_counter()
-            try:
-                logs = estimator.predict_log_proba(X)
-                if self._scorer is None:
-                    # scikit-learn's accuracy takes longer to check the labels than this takes.
-                    score = np.count_nonzero(logs.argmax(axis=1)[known] == codes) / len(truth)
-                else:
-                    score = self._scorer(estimator, X, truth)
-            except ValueError as error:
-                self._errors.append(error)
-            else:
-                self._scores[position, fold] = score
-                of_truth = np.maximum(logs[known, codes], _LOWEST_LOG_PROBABILITY)
-                self._log_losses[position, fold] = -of_truth.sum() / len(truth)
-                if fold == 0:
-                    self._smoothness[position] = self._regularization(estimator)
-            self._score_times[position, fold] = perf_counter() - start
-        self._done += len(group)
+        of_truth = np.maximum(logs[np.arange(len(logs)), test.codes], _LOWEST_LOG_PROBABILITY)
+        self._scores[cell] = score
+        self._log_losses[cell] = -of_truth.sum() / len(logs)
+        self._fit_times[cell] = fit.seconds
+        self._score_times[cell] = perf_counter() - start
+        if fit.split == 0:
+            self._smoothness[fit.candidate] = self._regularization(estimator)
+        self._done += 1
 
     def finish(self, candidates: list[dict[str, Any]]) -> dict[str, Any]:
         """The record of the search, as a model file holds it."""

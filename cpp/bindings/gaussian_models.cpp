@@ -1,0 +1,166 @@
+// LDA, QDA and RDA: their options, the fitted models, and the calls that make one from the other.
+
+#include "parts.hpp"
+
+namespace dafast::bindings {
+namespace {
+
+using namespace py::literals;
+
+/// Rows that Python reads, through statistics(per_class) and measure(second pass).
+class PythonRows : public RowSource {
+ public:
+  PythonRows(py::handle statistics, py::handle measure)
+      : statistics_(statistics), measure_(measure) {}
+
+  ClassStatistics statistics(const Wanted& wanted) const override {
+    const GilHeld hold;
+    return call_python(statistics_, py::make_tuple(wanted.per_class)).cast<ClassStatistics>();
+  }
+
+  Array measure(const SecondPass& pass) const override {
+    const GilHeld hold;
+    const py::object copy = py::cast(pass, py::return_value_policy::copy);
+    return to_array(call_python(measure_, py::make_tuple(copy)).cast<Contiguous<double>>());
+  }
+
+ private:
+  py::handle statistics_, measure_;
+};
+
+/// The core's calls for one kind of model.
+template <class Options, class Model>
+struct Calls {
+  Model (*fit)(const Dataset&, const Options&, const Execution&);
+  Model (*fit_source)(const RowSource&, const Options&, const Execution&);
+  Model (*solve)(const ClassStatistics&, const Options&, const Revisit&, const Execution&);
+};
+
+/// Makes those calls methods of the options.
+template <class Options, class Model>
+void bind_calls(py::class_<Options>& bound, Calls<Options, Model> calls) {
+  bound.def_readonly("shrinkage", &Options::shrinkage)
+      .def_readonly("priors", &Options::priors)
+      .def_readonly("unbiased", &Options::unbiased)
+      .def("fit",
+           [calls](const Options& options, const Dataset& data) {
+             return released(
+                 [&](const Execution& execution) { return calls.fit(data, options, execution); });
+           })
+      .def("fit_source",
+           [calls](const Options& options, const py::function& statistics,
+                   const py::function& measure) {
+             const PythonRows rows(statistics, measure);
+             return released([&](const Execution& execution) {
+               return calls.fit_source(rows, options, execution);
+             });
+           })
+      .def("solve",
+           [calls](const Options& options, ClassStatistics statistics) {
+             return released([&](const Execution& execution) {
+               return calls.solve(statistics, options, {}, execution);
+             });
+           })
+      .def("leave_one_out", [](const Options& options, const Dataset& data) {
+        LeaveOneOut result = released(
+            [&](const Execution& execution) { return leave_one_out(data, options, execution); });
+        return std::pair(to_numpy(std::move(result.scores)), to_numpy(result.refit));
+      });
+}
+
+void bind_shrinkage(py::module_& module) {
+  using Rule = Shrinkage::Rule;
+  using Target = Shrinkage::Target;
+  py::class_<Shrinkage> shrinkage(module, "Shrinkage");
+  py::enum_<Rule>(shrinkage, "Rule")
+      .value("fixed", Rule::fixed)
+      .value("auto", Rule::ledoit_wolf_per_class)
+      .value("ledoit_wolf", Rule::ledoit_wolf)
+      .value("oas", Rule::oas);
+  py::enum_<Target>(shrinkage, "Target")
+      .value("identity", Target::identity)
+      .value("diagonal", Target::diagonal);
+  shrinkage.def(py::init<>())
+      .def(py::init<double, Target, Rule>())
+      .def_readonly("amount", &Shrinkage::amount)
+      .def_readonly("target", &Shrinkage::target)
+      .def_readonly("rule", &Shrinkage::rule);
+}
+
+py::array reconstruct(const LinearModel& model, const Input& scores) {
+  const Result result =
+      new_result({scores.rows, model.n_features()}, scores.scalar == Scalar::float32);
+  released([&](const Execution& execution) {
+    model.inverse_transform(scores, result.output, execution);
+  });
+  return result.array;
+}
+
+void bind_linear(py::module_& module) {
+  using Options = LinearOptions;
+  using Model = LinearModel;
+  py::class_<Options> options(module, "LinearOptions");
+  bind_model<Model>(module, "LinearModel")
+      .def_property_readonly("options", &Model::options)
+      .def("statistics", &Model::statistics)
+      .def("rank", &Model::rank)
+      .def("wants_shrinkage", &Model::wants_shrinkage)
+      .def("shrinkage", as_array<Model>(&Model::shrinkage))
+      .def("centre", as_array<Model>(&Model::centre))
+      .def("axes", as_array<Model>(&Model::axes))
+      .def("coefficients", as_array<Model>(&Model::coefficients))
+      .def("intercepts", as_array<Model>(&Model::intercepts))
+      .def("spreads", as_array<Model>(&Model::spreads))
+      .def("constant_columns", &Model::constant_columns)
+      .def("collinear_columns", &Model::collinear_columns)
+      .def("covariance", as_computed_array(&Model::covariance))
+      .def("loadings", as_computed_array(&Model::loadings))
+      .def("reconstruct", reconstruct);
+  options
+      .def(py::init<Shrinkage, std::vector<double>, Index, Index, double, bool, bool>(),
+           "shrinkage"_a, "priors"_a, "n_components"_a, "n_predict_components"_a, "tol"_a,
+           "unbiased"_a, "pool_by_priors"_a)
+      .def_readonly("n_components", &Options::n_components)
+      .def_readonly("n_predict_components", &Options::n_predict_components)
+      .def_readonly("tol", &Options::tol)
+      .def_readonly("pool_by_priors", &Options::pool_by_priors)
+      .def_property_readonly("per_class", &Options::needs_class_scatter);
+  bind_calls(options, Calls<Options, Model>{fit_linear, fit_linear, solve_linear});
+}
+
+void bind_quadratic(py::module_& module) {
+  using Options = QuadraticOptions;
+  using Model = QuadraticModel;
+  py::class_<Options> options(module, "QuadraticOptions");
+  bind_model<Model>(module, "QuadraticModel")
+      .def_property_readonly("options", &Model::options)
+      .def("statistics", &Model::statistics)
+      .def("shrinkage", as_array<Model>(&Model::shrinkage))
+      .def("log_determinants", as_array<Model>(&Model::log_determinants))
+      .def("covariance",
+           [](const Model& model, Index label) {
+             return to_numpy(released(
+                 [&](const Execution& execution) { return model.covariance(label, execution); }));
+           })
+      .def("principal_axes", [](const Model& model, Index label) {
+        return to_numpy(released(
+            [&](const Execution& execution) { return model.principal_axes(label, execution); }));
+      });
+  options
+      .def(py::init<double, Shrinkage, double, std::vector<double>, bool>(), "pooling"_a,
+           "shrinkage"_a, "reg_param"_a, "priors"_a, "unbiased"_a)
+      .def_readonly("pooling", &Options::pooling)
+      .def_readonly("reg_param", &Options::reg_param)
+      .def_property_readonly("per_class", [](const Options&) { return true; });
+  bind_calls(options, Calls<Options, Model>{fit_quadratic, fit_quadratic, solve_quadratic});
+}
+
+}  // namespace
+
+void bind_gaussian_models(py::module_& module) {
+  bind_shrinkage(module);
+  bind_linear(module);
+  bind_quadratic(module);
+}
+
+}  // namespace dafast::bindings

@@ -1,0 +1,76 @@
+// The order of an exact kernel fit.
+
+#include "fit/kernel_steps.hpp"
+#include "rows/selection.hpp"
+#include "statistics/census.hpp"
+
+namespace dafast::detail {
+namespace {
+
+struct ExactFit {
+  std::vector<Regression> regressions;
+  std::vector<KernelAxes> axes;
+};
+
+/// The fit on some rows, of which the last `held_out` get leave-one-out values.
+ExactFit fit_rows(const Dataset& data, const Indices& rows, Index held_out, const Vector& counts,
+                  const KernelOptions& options, Span<const double> alphas) {
+  const SupportRows support(options.kernel, data.X, rows, true);
+  ExactFit fit{regress_exactly(support, data, counts, rows, held_out, alphas), {}};
+  fit.axes = axes_for_each(support.form(data.X, rows), fit.regressions, counts, options, alphas);
+  return fit;
+}
+
+std::vector<double> temperatures_by_groups(Dataset data, const Indices& sample,
+                                           const Vector& counts, KernelOptions options,
+                                           Span<const double> alphas) {
+  const std::vector<std::int32_t> folds = folds_of_rows(data.groups);
+  data.groups = folds;
+  options.priors.clear();  // Only likelihoods are wanted.
+  const auto fit_without = [&](Index fold) -> std::vector<KernelAxes> {
+    Indices rows;
+    Vector kept = Vector::Zero(data.n_classes);
+    for (Index i = 0; i < data.X.rows; ++i) {
+      if (folds[i] == fold) continue;
+      rows.push_back(i);
+      kept[data.labels[i]] += 1;
+    }
+    if ((kept > 0).count() < 2) return {};
+    return fit_rows(data, rows, 0, kept, options, alphas).axes;
+  };
+  return temperatures_by_folds(DataSubset(data, sample).dataset(), counts, fit_without);
+}
+
+}  // namespace
+
+std::vector<KernelModel> fit_exactly(const Dataset& data, const KernelOptions& options,
+                                     Span<const double> alphas, Array* scores) {
+  const Vector counts = Census(data).counts;
+  // The calibration sample goes last, where its leave-one-out values need little of the factor.
+  const Indices sample = calibration_rows(data.labels, data.n_classes);
+  Indices rows = all_rows_but(sample, data.X.rows);
+  rows.insert(rows.end(), sample.begin(), sample.end());
+  const bool is_grouped = !data.groups.empty();
+  const ExactFit fit =
+      fit_rows(data, rows, is_grouped ? 0 : sample.size(), counts, options, alphas);
+
+  std::vector<double> temperatures;
+  if (is_grouped) {
+    temperatures = temperatures_by_groups(data, sample, counts, options, alphas);
+  } else {
+    const DataSubset calibration(data, sample);
+    const Array copies = copies_by_class(calibration.dataset(), data);
+    temperatures = temperatures_by_rows(fit.axes, fit.regressions, calibration.dataset(),
+                                        as_matrix(copies), counts, options.kernel);
+  }
+  std::vector<KernelModel> models = calibrated(fit.axes, temperatures);
+  if (!scores) return models;
+
+  Indices positions(rows.size());
+  for (std::size_t i = 0; i < rows.size(); ++i) positions[rows[i]] = i;
+  const Matrix projected = fit.axes[0].project(fit.regressions[0].fitted);
+  *scores = to_array(gather_rows(view(projected.leftCols(models[0].n_components())), positions));
+  return models;
+}
+
+}  // namespace dafast::detail

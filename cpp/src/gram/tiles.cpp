@@ -1,0 +1,117 @@
+// Whole Gram matrices, a tile at a time.
+
+#include "gram/support_rows.hpp"
+
+namespace dafast::detail {
+namespace {
+
+using kernels::Panel;
+
+/// Has each thread map its own share of fresh memory. The first strip of a symmetric result
+/// reaches every page, so the threads would otherwise queue for the same ones.
+void touch_pages(const Output& out) {
+  constexpr Index kPage = 4096;
+  if (out.col_stride != 1) return;
+  const Index size = element_size(out.scalar);
+  parallel_ranges(out.rows, 1, double(size) * out.rows * out.cols, [&](Index first, Index last) {
+    for (Index i = first; i < last; ++i) {
+      char* row = static_cast<char*>(out.data) + i * out.row_stride * size;
+      for (Index byte = 0; byte < out.cols * size; byte += kPage) row[byte] = 0;
+    }
+  });
+}
+
+[[noreturn]] void fail_values(const Input& X) {
+  check_finite(X);
+  fail("the kernel is not finite on these rows; rescale them, or change gamma, degree or coef0");
+}
+
+/// Makes a tile on the diagonal exactly symmetric.
+template <class T>
+void mirror(const View<T>& tile, bool unit_diagonal) {
+  for (Index i = 0; i < tile.cols; ++i) {
+    for (Index j = 0; j < i; ++j) tile(j, i) = tile(i, j);
+    if (unit_diagonal) tile(i, i) = 1;
+  }
+}
+
+}  // namespace
+
+template <class T>
+bool SupportRows::gram_tiles(const Input& X, const Output& out, bool symmetric) const {
+  // Long runs suit the writes, as long as a batch of rows stays in cache.
+  const Index side = batch_rows() > 256 ? kTileRows / 2 : kTileRows;
+  const Index width = std::min(side, Buffer<T>::padded(X.rows)), strips = ceil_div(X.rows, side);
+  const double work = value_work() * X.rows * size() / (symmetric ? 2 : 1);
+  // A few rows against a large support are shared out along the support.
+  const Index tasks_wanted = 4 * (threads_for(work) - 1) + 1;
+  const Index slices =
+      symmetric ? 1 : std::min(ceil_div(tasks_wanted, strips), ceil_div(size(), side));
+
+  const auto fill_slice = [&](Index row, Index slice) {
+    const Index lanes = std::min(side, X.rows - row);
+    const auto memory = Buffer<T>::zeros((batch_rows() + side) * width);
+    const Panel<T> batch{memory.data() + side * width, width, batch_rows(), lanes};
+    if (!load(row_range(X, row, lanes), batch)) return false;
+    const Index tiles = ceil_div(symmetric ? row + lanes : size(), side);
+    for (Index t = tiles * slice / slices; t < tiles * (slice + 1) / slices; ++t) {
+      const Index column = t * side;
+      const Panel<T> tile{memory.data(), width, std::min(side, size() - column), lanes};
+      if (!values(column, batch, tile)) return false;
+      if (symmetric && column == row) mirror(view_of(tile), kernel_.kind == Kernel::Kind::rbf);
+      if (!write(transposed(view_of(tile)), out, row, column)) return false;
+      if (symmetric && column != row) write(view_of(tile), out, column, row);
+      if (t % 64 == 63) checkpoint();
+    }
+    return true;
+  };
+  std::atomic<bool> finite{true};
+  parallel_for(strips * slices, work, [&](Index task) {
+    const Index row = (strips - 1 - task / slices) * side;  // The longest strips go first.
+    if (finite && !fill_slice(row, task % slices)) finite = false;
+  });
+  return finite;
+}
+
+void SupportRows::gram(const Input& X, const Output& out, bool symmetric) const {
+  if (X.rows == 0) return;
+  if (symmetric) touch_pages(out);
+  // Some row may be beyond float32's range.
+  if (float32_ && gram_tiles<float>(X, out, symmetric)) return;
+  if (!gram_tiles<double>(X, out, symmetric)) fail_values(X);
+}
+
+Cholesky SupportRows::own_gram(const Input& X, Span<const Index> rows) const {
+  constexpr Index kLanes = Cholesky::kLanes;
+  constexpr Index kCachedSupport = 1 << 18;
+  // Several panels share each tile of the support, which otherwise comes from memory.
+  const Index group = centred_.dense.size() > kCachedSupport ? 4 : 1;
+  Cholesky triangle(size());
+  const Index groups = ceil_div(triangle.panels(), group);
+  parallel_for(groups, value_work() * size() * size() / 2, [&](Index task) {
+    const Index first = (groups - 1 - task) * group,
+                last = std::min(triangle.panels(), first + group);
+    const auto memory = Buffer<double>::zeros(group * batch_rows() * kLanes);
+    const auto batch = [&](Index p) {
+      return Panel<double>{memory.data() + (p - first) * batch_rows() * kLanes, kLanes,
+                           batch_rows(), triangle.lanes(p)};
+    };
+    for (Index p = first; p < last; ++p) {
+      if (!load(OwnedRows::gather(X, {rows.data + p * kLanes, triangle.lanes(p)}).input(),
+                batch(p)))
+        fail_values(X);
+    }
+    for (Index column = 0; column < last * kLanes; column += kTileRows) {
+      for (Index p = std::max(first, column / kLanes); p < last; ++p) {
+        const Index count = std::min(kTileRows, p * kLanes + triangle.lanes(p) - column);
+        if (!values(column, batch(p),
+                    {triangle.panel(p) + column * kLanes, kLanes, count, triangle.lanes(p)}))
+          fail_values(X);
+      }
+    }
+    checkpoint(value_work() * (last - first) * kLanes * last * kLanes);
+  });
+  return triangle;
+}
+
+}  // namespace dafast::detail

@@ -1,0 +1,86 @@
+// Every rule on when float32 will do. Each keeps posteriors within about 1e-4 of float64's.
+//
+// Rounding that is already in the caller's values is another matter: see solve/rank.hpp.
+#pragma once
+
+#include <cmath>
+
+#include "rows/input.hpp"
+
+namespace dafast::detail::float32 {
+
+// The pass over the rows
+
+/// Whether the products of these rows are exact in float32, as those of bytes are.
+inline bool has_exact_products(const Dataset& data) {
+  return data.X.scalar == Scalar::uint8 && data.weights.empty();
+}
+
+/// Whether to multiply rows in float32. `allow_rounding` is for a fit that can ask again.
+inline bool suits_pass(const Dataset& data, const Vector& counts, bool allow_rounding) {
+  constexpr Index kFewestColumns = 9;   // Fewer fit one vector of float64 as well.
+  constexpr double kLeastWork = 2e7;    // Less takes under a millisecond either way.
+  constexpr double kLeastCount = 1e-6;  // Smaller weights could make the products underflow.
+  const Input& X = data.X;
+  if (X.is_sparse() || X.cols < kFewestColumns) return false;
+  if (has_exact_products(data)) return true;
+  return allow_rounding && X.scalar == Scalar::float32 &&
+         (counts == 0 || counts > kLeastCount).all() &&
+         double(X.rows) * X.cols * X.cols > kLeastWork;
+}
+
+/// Whether columns of these magnitudes had squares in float32's range.
+inline bool kept_squares(const Vector& magnitudes) {
+  return (magnitudes == 0 || magnitudes >= 1e-10).all();
+}
+
+/// How much larger a sum of squares about a shift may be than that about the mean.
+constexpr double kMostCancellation = 1e2;
+
+// The solve
+
+/// The smallest eigenvalue of a correlation matrix at which float32 keeps five digits, both of its
+/// products and of a distance under it.
+constexpr double kSmallestEigenvalue = 3e-3;
+
+/// Whether weights that go with these spreads are far from underflow and overflow.
+inline bool has_range_for(const Vector& spreads) {
+  return (spreads == 0 || (spreads > 1e-20 && spreads < 1e20)).all();
+}
+
+/// Whether each weights[k] . x + bias[k] is a sum of small enough terms, where x is about
+/// `spreads`. A bias of minus infinity is exact.
+inline bool suits_sums(const Matrix& weights, const Vector& bias, const Vector& spreads) {
+  constexpr double kLargestTerms = 1000;  // A float32 sum of these is off by about 1e-4.
+  for (Index k = 0; k < weights.rows(); ++k) {
+    const double products = (weights.row(k).array() * spreads).matrix().norm();
+    const double constant = bias[k] > -kInfinity ? std::abs(bias[k]) : 0;
+    if (!(products + constant < kLargestTerms)) return false;
+  }
+  return has_range_for(spreads);
+}
+
+/// The nearest float32 values.
+template <class Dense>
+Dense rounded(const Dense& values) {
+  return values.template cast<float>().template cast<double>();
+}
+
+// Scoring
+
+/// Whether to score in float32, given a model that allows it and results that need no more.
+inline bool suits_scoring(const Input& X) {
+  constexpr Index kFewestRows = 16;  // They fill a vector.
+  return X.scalar == Scalar::float32 && !X.is_sparse() && X.rows >= kFewestRows;
+}
+
+/// Whether to take kernel values in float32, where the support's largest squared norm about
+/// `origin` is `largest`.
+inline bool suits_kernel(bool is_rbf, double gamma, double largest, const Vector& origin) {
+  constexpr double kLargestExponent = 16;  // Costs an RBF value 1e-6.
+  const auto in_range = [](double value) { return value > 1e-15 && value < 1e15; };
+  if (is_rbf && gamma * largest > kLargestExponent) return false;
+  return in_range(largest) && in_range(gamma) && (rounded(origin) == origin).all();
+}
+
+}  // namespace dafast::detail::float32

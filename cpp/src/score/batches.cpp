@@ -1,0 +1,135 @@
+#include "rows/precision.hpp"
+#include "score/scorer.hpp"
+
+namespace dafast::detail {
+namespace {
+
+/// Lanes in a batch: narrow rows share the cost of a call among more of them, and columns that
+/// lie apart in memory are read in long runs.
+template <class T>
+Index batch_width(const Scorer& scorer, const Input& X) {
+  constexpr Index kCachedRows = 128, kMostPanels = 16, kRowsBesideColumns = 2048;
+  const bool by_columns = !X.is_sparse() && X.col_stride > X.row_stride;
+  const Index rows = std::max<Index>(scorer.scratch_rows() + scorer.outputs(), 1);
+  const Index panels =
+      std::clamp<Index>((by_columns ? kRowsBesideColumns : kCachedRows) / rows, 1, kMostPanels);
+  return std::min(panels * kPanel<T>, Buffer<T>::padded(X.rows));
+}
+
+void lower_to(std::atomic<Index>& least, Index value) {
+  Index known = least;
+  while (value < known && !least.compare_exchange_weak(known, value)) {
+  }
+}
+
+/// Calls step(batch, first row) for each batch. Returns the first row of the first batch that
+/// failed, or X.rows.
+template <class T, class Step>
+Index for_batches(const Scorer& scorer, const Input& X, const Step& step) {
+  constexpr double kWorkPerCheckpoint = 1e7;  // Often enough, and spares small batches the clock.
+  scorer.prepare(X, std::is_same_v<T, float>);
+  const Index width = batch_width<T>(scorer, X), outputs = scorer.outputs();
+  const double read_work = kElementWork * (double(stored_entries(X)) / X.rows + outputs + 2);
+  const double row_work = scorer.row_work() + read_work;
+  std::atomic<Index> failure{X.rows};
+  parallel_ranges(X.rows, width, row_work * X.rows, [&](Index first, Index last) {
+    const auto memory = Buffer<T>::zeros((outputs + scorer.scratch_rows()) * width);
+    double work = 0;
+    for (; first < last && first < failure.load(std::memory_order_relaxed); first += width) {
+      const Index count = std::min(width, last - first);
+      kernels::Prefetch ahead =
+          memory_of(row_range(X, first + count, std::min(width, last - first - count)));
+      const kernels::Panel<T> out{memory.data(), width, outputs, count};
+      const Batch<T> batch{row_range(X, first, count), out, memory.data() + outputs * width,
+                           &ahead};
+      if (!step(batch, first)) lower_to(failure, first);
+      work += row_work * count;
+      if (work < kWorkPerCheckpoint) continue;
+      checkpoint();
+      work = 0;
+    }
+  });
+  return failure;
+}
+
+/// Calls finish(scores, first row) for each batch, and names the row if that fails.
+template <class Finish>
+void run(const Scorer& scorer, const Input& X, bool float32_results, const Finish& finish) {
+  if (X.rows == 0) return;
+  Index offset = 0;
+  const auto step = [&](const auto& batch, Index first) {
+    return scorer.score(batch) && finish(batch.out, offset + first);
+  };
+  const bool try_float32 = float32_results && scorer.allows_float32() && float32::suits_scoring(X);
+  if (try_float32 && for_batches<float>(scorer, X, step) == X.rows) return;
+  offset = for_batches<double>(scorer, X, step);
+  if (offset == X.rows) return;
+  check_finite(X);
+  while (offset + 1 < X.rows && for_batches<double>(scorer, row_range(X, offset, 1), step) == 1)
+    ++offset;
+  fail("the scores of row ", Row{X.row_selection[offset]},
+       " are not finite: its values are too large for this model");
+}
+
+/// Whether every lane has a finite largest score, and no NaN.
+template <class T>
+bool is_decided(const kernels::Panel<T>& scores) {
+  std::vector<std::int64_t> labels(scores.lanes);
+  return loops_for<T>().argmax(scores, labels.data());
+}
+
+template <class T>
+bool write_result(const kernels::Panel<T>& scores, Result result, const Output& out, Index first) {
+  const Input values = transposed(row_range(view_of(scores), 0, out.cols));
+  if (result == Result::values) return write(values, out, first, 0);
+  if (result == Result::probabilities || result == Result::log_probabilities) {
+    const bool finite = loops_for<T>().softmax(scores, result == Result::log_probabilities);
+    write(values, out, first, 0);
+    return finite;
+  }
+  // A prior of zero makes a score infinite, which is no failure.
+  if (out.cols == scores.rows) return write(values, out, first, 0) || is_decided(scores);
+  const bool decided = is_decided(scores);
+  for (Index j = 0; j < scores.lanes; ++j)
+    scores.data[j] = scores.data[scores.stride + j] - scores.data[j];
+  write(values, out, first, 0);
+  return decided;
+}
+
+bool least_cost(const kernels::Panel<double>& scores, const Matrix& costs, std::int64_t* labels) {
+  if (!loops_for<double>().softmax(scores, false)) return false;
+  const auto memory = Buffer<double>::zeros(scores.rows * scores.stride);
+  const kernels::Panel<double> gains{memory.data(), scores.stride, scores.rows, scores.lanes};
+  multiply(transposed(view(costs)), view_of(scores), view_of(gains), {Update::subtract});
+  return loops_for<double>().argmax(gains, labels);
+}
+
+}  // namespace
+
+void score_rows(const Scorer& scorer, const Input& X, Result result, const Output& out) {
+  const bool is_difference = result == Result::decision && scorer.outputs() == 2;
+  check_shape(out, X.rows, is_difference ? 1 : scorer.outputs());
+  if (result == Result::values && scorer.can_score_into(X, out)) {
+    const auto step = [&](const Batch<double>& batch, Index first) {
+      return scorer.score_into(batch, out, first);
+    };
+    if (for_batches<double>(scorer, X, step) == X.rows) return;
+  }
+  run(scorer, X, out.scalar == Scalar::float32,
+      [&](const auto& scores, Index first) { return write_result(scores, result, out, first); });
+}
+
+void predict_rows(const Scorer& scorer, const Matrix& costs, const Input& X,
+                  Span<std::int64_t> labels) {
+  require(labels.size == X.rows, "the output has ", labels.size, " entries but X has ", X.rows,
+          " rows");
+  run(scorer, X, costs.size() == 0, [&](const auto& scores, Index first) {
+    using T = std::remove_reference_t<decltype(*scores.data)>;
+    if constexpr (std::is_same_v<T, double>) {
+      if (costs.size() > 0) return least_cost(scores, costs, labels.data + first);
+    }
+    return loops_for<T>().argmax(scores, labels.data + first);
+  });
+}
+
+}  // namespace dafast::detail

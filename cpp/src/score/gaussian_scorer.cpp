@@ -1,0 +1,74 @@
+#include "score/gaussian_scorer.hpp"
+
+namespace dafast::detail {
+
+Gaussian<float> in_float32(const Gaussian<double>& exact) {
+  const VectorOf<float> mean = exact.mean.cast<float>();
+  const Vector correction = exact.mean - mean.cast<double>() + exact.correction;
+  return {exact.metric, mean, correction.cast<float>(), exact.scale.cast<float>(),
+          exact.weights.cast<float>()};
+}
+
+GaussianScorer::GaussianScorer(const QuadraticForm& form)
+    : form_(form), features_(form.gaussians[0].mean.size()) {
+  for (const auto& gaussian : form.gaussians) {
+    most_rows_ = std::max(most_rows_, gaussian.weights.rows());
+    const double work_per_weight = gaussian.metric == Metric::triangular ? 1 : 2;
+    row_work_ += work_per_weight * gaussian.weights.size() + 8 * features_;
+  }
+}
+
+const GaussianScorer::Rounded& GaussianScorer::rounded() const {
+  return rounded_.get([this] {
+    Rounded copy{{}, form_.class_bias.cast<float>()};
+    for (const auto& exact : form_.gaussians) copy.gaussians.push_back(in_float32(exact));
+    return copy;
+  });
+}
+
+void GaussianScorer::prepare(const Input&, bool in_float32) const {
+  if (in_float32) rounded();
+}
+
+template <class T>
+bool GaussianScorer::score(const Batch<T>& batch, const std::vector<Gaussian<T>>& gaussians,
+                           const VectorOf<T>& bias) const {
+  constexpr Index kWeightsPerCheckpoint = 1 << 20;  // A class this large takes a millisecond.
+  const kernels::Loops<T>& loops = loops_for<T>();
+  const Index stride = batch.out.stride, lanes = batch.out.lanes;
+  const kernels::Panel<T> rows{batch.scratch, stride, features_, lanes};
+  const kernels::Panel<T> centred{rows.data + features_ * stride, stride, features_, lanes};
+  if (!read_lanes<T>(batch.rows, nullptr, rows.data, stride)) return false;
+  loops.fill(batch.out, bias.data());
+  for (Index k = 0; k < outputs(); ++k) {
+    if (bias[k] == -kInfinity) continue;
+    const Gaussian<T>& gaussian = gaussians[k];
+    const kernels::Panel<T> whitened{centred.data + features_ * stride, stride,
+                                     gaussian.weights.rows(), lanes};
+    const Shape shape = gaussian.metric == Metric::triangular ? Shape::lower_a : Shape::full;
+    loops.standardize(rows, gaussian.mean.data(), gaussian.correction.data(), gaussian.scale.data(),
+                      centred.data);
+    multiply(view(gaussian.weights), view_of(centred), view_of(whitened),
+             {Update::assign, shape, batch.prefetch});
+
+    T* score = batch.out.data + k * stride;
+    if (gaussian.metric == Metric::low_rank) {
+      loops.add_squares(centred, -0.5, score);
+      loops.add_squares(whitened, 0.5, score);
+    } else {
+      loops.add_squares(whitened, -0.5, score);
+    }
+    if (gaussian.weights.size() > kWeightsPerCheckpoint) checkpoint();
+  }
+  return true;
+}
+
+bool GaussianScorer::score(const Batch<double>& batch) const {
+  return score(batch, form_.gaussians, form_.class_bias);
+}
+
+bool GaussianScorer::score(const Batch<float>& batch) const {
+  return score(batch, rounded().gaussians, rounded().class_bias);
+}
+
+}  // namespace dafast::detail

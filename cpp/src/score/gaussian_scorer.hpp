@@ -1,0 +1,43 @@
+// The class scores of QDA and RDA.
+#pragma once
+
+#include "model/model.hpp"
+#include "runtime/lazy.hpp"
+#include "score/scorer.hpp"
+
+namespace dafast::detail {
+
+class GaussianScorer : public Scorer {
+ public:
+  /// `form` must outlive the scorer.
+  explicit GaussianScorer(const QuadraticForm& form);
+
+  Index outputs() const override { return form_.class_bias.size(); }
+  void prepare(const Input& X, bool in_float32) const override;
+  Index scratch_rows() const override { return 2 * features_ + most_rows_; }
+  double row_work() const override { return row_work_; }
+  bool score(const Batch<double>& batch) const override;
+  bool allows_float32() const override { return form_.float32_suffices; }
+  bool score(const Batch<float>& batch) const override;
+
+ private:
+  struct Rounded {
+    std::vector<Gaussian<float>> gaussians;
+    VectorOf<float> class_bias;
+  };
+
+  const Rounded& rounded() const;
+  template <class T>
+  bool score(const Batch<T>& batch, const std::vector<Gaussian<T>>& gaussians,
+             const VectorOf<T>& bias) const;
+
+  const QuadraticForm& form_;
+  Index features_, most_rows_ = 0;
+  double row_work_ = 0;
+  Lazy<Rounded> rounded_;
+};
+
+/// The same class in float32, whose correction takes up what its mean loses.
+Gaussian<float> in_float32(const Gaussian<double>& exact);
+
+}  // namespace dafast::detail

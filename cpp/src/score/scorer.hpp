@@ -1,0 +1,57 @@
+// From rows to results: one loop over batches for every model and every kind of output.
+#pragma once
+
+#include "rows/input.hpp"
+
+namespace dafast::detail {
+
+/// A few rows to score. `out` and `scratch` have the same stride, and a lane for each row.
+template <class T>
+struct Batch {
+  Input rows;
+  kernels::Panel<T> out;
+  T* scratch;
+  kernels::Prefetch* prefetch;
+};
+
+/// A model's arrays as the hot loops want them. The calls that score return false if a value was
+/// not finite.
+class Scorer {
+ public:
+  virtual ~Scorer() = default;
+  virtual Index outputs() const = 0;
+  /// Makes the packed copies that rows like these need, before threads would each make their own.
+  virtual void prepare(const Input& X, bool in_float32) const = 0;
+  virtual Index scratch_rows() const = 0;
+  virtual double row_work() const = 0;
+  virtual bool score(const Batch<double>& batch) const = 0;
+
+  virtual bool allows_float32() const { return false; }
+  virtual bool score(const Batch<float>&) const { return false; }
+
+  /// A short cut for the values of one row. Returns false if there is none, too.
+  virtual bool score_row(const Input&, const Output&) const { return false; }
+
+  /// Whether `score_into` can write the values of X, which saves giving each row a lane.
+  virtual bool can_score_into(const Input&, const Output&) const { return false; }
+  /// Writes to `out` from row `first` on. The batch's `out` serves as scratch.
+  virtual bool score_into(const Batch<double>&, const Output&, Index /*first*/) const {
+    return false;
+  }
+};
+
+enum class Result {
+  values,    ///< The outputs as they are, all finite.
+  logits,    ///< The same, but a class may have minus infinity.
+  decision,  ///< The same, but of two classes their difference.
+  probabilities,
+  log_probabilities,
+};
+
+/// X has been checked, and has the scorer's columns.
+void score_rows(const Scorer& scorer, const Input& X, Result result, const Output& out);
+/// The class with the highest score or, if `costs` is not empty, the least expected cost.
+void predict_rows(const Scorer& scorer, const Matrix& costs, const Input& X,
+                  Span<std::int64_t> labels);
+
+}  // namespace dafast::detail

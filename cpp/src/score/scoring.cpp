@@ -1,0 +1,63 @@
+#include "score/scoring.hpp"
+
+#include "model/model_arrays.hpp"
+#include "rows/selection.hpp"
+#include "score/gaussian_scorer.hpp"
+#include "score/kernel_scorer.hpp"
+
+namespace dafast::detail {
+
+Scoring::Scoring(Model arrays) : model(std::move(arrays)), classes(classes_of(model)) {
+  if (const auto* linear = std::get_if<LinearForm>(&model.form)) {
+    if (linear->axes)
+      axis_scorer_ =
+          std::make_unique<AffineScorer>(*linear->axes, model.n_components, linear->origin);
+    if (linear->class_scores)
+      class_scorer_ =
+          std::make_unique<AffineScorer>(*linear->class_scores, classes, linear->origin);
+  } else if (const auto* quadratic = std::get_if<QuadraticForm>(&model.form)) {
+    class_scorer_ = std::make_unique<GaussianScorer>(*quadratic);
+  } else {
+    const KernelForm& kernel = std::get<KernelForm>(model.form);
+    axis_scorer_ = std::make_unique<KernelScorer>(kernel, support_, model.n_components);
+    class_scorer_ = std::make_unique<KernelScorer>(kernel, support_, std::nullopt);
+  }
+}
+
+const Scorer& Scoring::class_scorer() const {
+  require(class_scorer_ != nullptr,
+          "this model is a projection without classes, so it can only transform");
+  return *class_scorer_;
+}
+
+template <class Use>
+void Scoring::with_columns(const Input& X, const Use& use) const {
+  check_structure(X);
+  require(X.cols == model.features, "X has ", X.cols, " features, but the model is expecting ",
+          model.features, " features as input");
+  if (model.columns.empty()) return use(X);
+  Subset subset(X);
+  use(subset.keep_columns(model.columns));
+}
+
+void Scoring::transform(const Input& X, const Output& out, const Execution& execution) const {
+  require(axis_scorer_ != nullptr, "this model has no discriminant axes, so it cannot transform");
+  if (X.rows == 1 && model.columns.empty() && axis_scorer_->score_row(X, out)) return;
+  const Scope scope(execution);
+  with_columns(
+      X, [&](const Input& columns) { score_rows(*axis_scorer_, columns, Result::values, out); });
+}
+
+void Scoring::predict(const Input& X, Span<std::int64_t> labels, const Execution& execution) const {
+  const Scope scope(execution);
+  with_columns(
+      X, [&](const Input& columns) { predict_rows(class_scorer(), model.costs, columns, labels); });
+}
+
+void Scoring::classify(const Input& X, Result result, const Output& out,
+                       const Execution& execution) const {
+  const Scope scope(execution);
+  with_columns(X, [&](const Input& columns) { score_rows(class_scorer(), columns, result, out); });
+}
+
+}  // namespace dafast::detail

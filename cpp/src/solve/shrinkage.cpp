@@ -1,0 +1,94 @@
+#include "solve/shrinkage.hpp"
+
+#include "solve/options.hpp"
+
+namespace dafast::detail {
+namespace {
+
+/// What both estimators need of a correlation matrix R.
+struct Correlation {
+  explicit Correlation(const Covariance& covariance)
+      : scale(inverse_or_zero(covariance.real_deviations)), trace((scale > 0).count()) {
+    if (covariance.sum.is_root()) {
+      squared_norm = covariance.sum.row_gram(scale).squaredNorm();
+      return;
+    }
+    const Matrix lower = covariance.sum.lower();
+    squared_norm = trace;
+    for (Index i = 0; i < lower.rows(); ++i) {
+      squared_norm += 2 * (lower.row(i).head(i).array() * scale.head(i) * scale[i]).square().sum();
+    }
+  }
+
+  Vector scale;
+  double trace = 0, squared_norm = 0;
+};
+
+/// Ledoit and Wolf (2004), for `columns` standardized columns. `fourth_moment` is a mean over rows.
+double ledoit_wolf(const Correlation& r, double columns, double count, double fourth_moment) {
+  const double dispersion = r.squared_norm - r.trace * r.trace / columns;
+  const double error = (fourth_moment - r.squared_norm) / count;
+  // With one column, or two rows, the true amount is zero and only rounding is left.
+  if (columns <= 1 || error * count <= 1e-10 * r.squared_norm) return 0;
+  return error < dispersion ? error / dispersion : 1;
+}
+
+/// Chen, Wiesel, Eldar and Hero (2010), in scikit-learn's form.
+double oracle_approximating(const Correlation& r, double count) {
+  if (r.trace <= 1) return 0;
+  const double numerator = r.squared_norm + r.trace * r.trace;
+  const double denominator = (count + 1) * (r.squared_norm - r.trace);
+  return numerator < denominator ? numerator / denominator : 1;
+}
+
+Request ask_fourth_moments(const RankPolicy& policy, bool per_class) {
+  const Statistics& s = policy.statistics;
+  Matrix scales = zeros(s.classes(), s.features());
+  if (per_class) {
+    for (const Index k : where(s.counts > 0))
+      scales.row(k) = inverse_or_zero(class_covariance(policy, k).real_deviations);
+  } else {
+    scales.array().rowwise() = inverse_or_zero(plain_covariance(policy).real_deviations);
+  }
+  return ask(
+      {Question::Topic::fourth_moments, kPooled, std::move(scales), {Vector::Ones(s.classes())}},
+      "Ledoit-Wolf shrinkage needs a second pass over rows that statistics do not keep; "
+      "use fit, a fixed amount, or 'oas' for LDA");
+}
+
+Vector per_class_amounts(const RankPolicy& policy, const Vector& fourth_moments) {
+  const Statistics& s = policy.statistics;
+  const Index d = s.features();
+  Vector amounts = Vector::Zero(s.classes());
+  const double work = d * (s.rows.min(d).square().sum() + 8 * kElementWork * s.classes());
+  parallel_for(s.classes(), work, [&](Index k) {
+    if (s.counts[k] == 0) return;
+    const Correlation correlation(class_covariance(policy, k));
+    amounts[k] = ledoit_wolf(correlation, d, s.effective_rows(k), fourth_moments[k] / s.counts[k]);
+  });
+  return amounts;
+}
+
+Vector one_amount(double amount) { return Vector::Constant(1, amount); }
+
+}  // namespace
+
+Outcome<Vector> estimate_shrinkage(const RankPolicy& policy, const Shrinkage& shrinkage,
+                                   const Answers& answers) {
+  const Statistics& s = policy.statistics;
+  check_share("shrinkage", shrinkage.amount);
+  if (shrinkage.rule == Shrinkage::Rule::fixed) return one_amount(shrinkage.amount);
+  if (shrinkage.rule == Shrinkage::Rule::oas)
+    return one_amount(
+        oracle_approximating(Correlation(plain_covariance(policy)), s.effective_rows()));
+
+  const bool per_class = shrinkage.rule == Shrinkage::Rule::ledoit_wolf_per_class;
+  const Answer* fourth = answers.find(Question::Topic::fourth_moments, kPooled);
+  if (!fourth) return ask_fourth_moments(policy, per_class);
+  if (per_class) return per_class_amounts(policy, fourth->sum);
+  const Correlation pooled(plain_covariance(policy));
+  return one_amount(
+      ledoit_wolf(pooled, pooled.trace, s.effective_rows(), fourth->sum.sum() / s.counts.sum()));
+}
+
+}  // namespace dafast::detail

@@ -1,0 +1,75 @@
+// Whitening wide data with a ridge. Standardized by the ridge, the covariance is Z'Z + I.
+//
+// With a = (Z Z' + I)^-1 Z x, the squared distance of x is |a|^2 + |x - Z'a|^2: two sums of
+// squares, and so free of the cancellation in Woodbury's formula.
+
+#include "linalg/canonical_root.hpp"
+#include "solve/whitening.hpp"
+
+namespace dafast::detail {
+namespace {
+
+Matrix plus_identity(Matrix square) {
+  square.diagonal().array() += 1;
+  return square;
+}
+
+class RidgeWhitening : public Whitening {
+ public:
+  RidgeWhitening(Covariance covariance, RowGramCache& cache)
+      : Whitening(std::move(covariance), true) {
+    const Covariance& c = covariance_;
+    if (c.sum.root_rows() == 0) return;
+    // Apart from this factor, the Gram matrix is the same for every amount of shrinkage.
+    const double factor = c.keep / c.amount;
+    const Vector gram_scale = inverse_or_zero(c.target);
+    const Matrix gram = plus_identity(factor * cache.get(c, gram_scale));
+    if (Cholesky cholesky(gram); cholesky.factor()) {
+      const double smallest = cholesky.smallest_eigenvalue();
+      if (smallest >= kOnePassIsExact * gram.trace() / gram.rows()) {
+        root_ = InverseRoot(std::move(cholesky), smallest);
+        return;
+      }
+    }
+    GradedSpectrum graded(gram, kMeasuredNoise);
+    while (!graded.is_resolved())
+      graded.refine(plus_identity(factor * c.sum.combined_gram(graded.unresolved(), gram_scale)));
+    root_ = InverseRoot(graded.spectrum, graded.spectrum.values > 0);
+  }
+
+  Index rank() const override { return (scale_ > 0).count(); }
+
+  Matrix dropped_part(Matrix standardized) const override {
+    return scale_columns(std::move(standardized), (scale_ == 0).cast<double>());
+  }
+
+  /// Woodbury's form, whose weights are M Z. They are made canonical while they are still M.
+  std::pair<Metric, Matrix> metric() const override {
+    if (root_.rank == 0) return {Metric::low_rank, Matrix(0, scale_.size())};
+    const Matrix mixes = root_.matrix();
+    const Probes probes(mixes.rows(), scale_.size());
+    const Matrix probed = covariance_.sum.correlate(probes.vectors(), scatter_scale());
+    return {Metric::low_rank,
+            combine(product(canonical_rotation(product_transposed(probed, mixes)), mixes))};
+  }
+
+ private:
+  Matrix whiten(Matrix x) const override {
+    const Matrix mixes = root_.solve(correlate(x));
+    return side_by_side(mixes, x - combine(mixes));
+  }
+
+  Matrix whiten_transposed(Matrix whitened) const override {
+    const Matrix rest = whitened.rightCols(scale_.size());
+    return rest +
+           combine(root_.solve(whitened.leftCols(covariance_.sum.root_rows()) - correlate(rest)));
+  }
+};
+
+}  // namespace
+
+WhiteningPtr whiten_with_ridge(Covariance covariance, const WhiteningContext& context) {
+  return std::make_unique<RidgeWhitening>(std::move(covariance), context.cache);
+}
+
+}  // namespace dafast::detail

@@ -1,0 +1,59 @@
+// How the columns were recorded, as a few sampled rows show it.
+#pragma once
+
+#include <cmath>
+#include <memory>
+
+#include "rows/owned_rows.hpp"
+
+namespace dafast::detail {
+
+/// The coarsest formats that hold each column's values.
+struct Precision {
+  /// For a column whose values were not rounded to decimals.
+  static constexpr double kNoDecimals = 99;
+
+  Vector bits;      ///< Significant bits: 8, 11, 24 or 53. Zero if only zeros were seen.
+  Vector decimals;  ///< Decimal places.
+
+  /// The spacing of a column's decimal grid, or zero.
+  double step(Index j) const {
+    return bits[j] > 0 && decimals[j] != kNoDecimals ? std::pow(10.0, -decimals[j]) : 0;
+  }
+};
+
+/// The sampled rows stay in memory. A file holds only what they showed.
+class Recording {
+ public:
+  Recording() = default;
+  /// What a file or a caller says. `typical` is as `typical_spreads` returns it.
+  Recording(Precision precision, Vector typical);
+
+  /// Samples the rows that have weight, of which there are `rows`.
+  static Recording of(const Dataset& data, double rows);
+  /// Offers the stream's row number `seen` to the sample.
+  void offer(const Input& X, Index row, double seen);
+  void merge(const Recording& other);
+
+  Precision precision(Index features) const;
+  /// Each column's spread as it would be without a few outlying rows, in the caller's units and
+  /// to within a small factor. Zero where it is not known.
+  Vector typical_spreads(Index features) const;
+
+ private:
+  /// Of all the rows, the sample has those with the lowest `ticket`, a number drawn from [0, 1).
+  struct SampledRow {
+    double ticket;
+    std::shared_ptr<const OwnedRows> rows;
+    Index row;
+  };
+
+  void keep_lowest_tickets();
+  Vector median_gaps(Index features) const;
+
+  std::vector<SampledRow> sample_;
+  Precision known_precision_;  // These two are empty unless a file or a caller gave them.
+  Vector known_typical_;
+};
+
+}  // namespace dafast::detail
