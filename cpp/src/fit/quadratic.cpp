@@ -65,7 +65,7 @@ Eigenpairs QuadraticModel::principal_axes(Index label, const Execution& executio
   check_label(*this, label);
   Spectrum axes =
       detail::principal_axes(std::get<QuadraticForm>(model_of(*this).form).gaussians[label]);
-  return to_eigenpairs(axes.values, std::move(axes.vectors));
+  return to_eigenpairs({axes.values, std::move(axes.vectors)});
 }
 
 }  // namespace dafast

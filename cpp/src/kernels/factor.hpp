@@ -11,7 +11,8 @@ constexpr int kStrip = 3;
 constexpr Index kStripLanes = kStrip * kWidth<double>;
 
 void substitute(const double* triangle, Index row, Index col, const Panel<double>& b) {
-  const Index stride = b.stride, rows = b.rows;
+  const Index stride = b.stride;
+  const Index rows = b.rows;
   for (Index lane = 0; lane < b.lanes; lane += kStripLanes) {
     double* strip = b.data + lane;
     with_constant<kStrip>((b.lanes - lane + kWidth<double> - 1) / kWidth<double>, [&](auto count) {
@@ -35,55 +36,195 @@ void substitute(const double* triangle, Index row, Index col, const Panel<double
   }
 }
 
-void reduce_symmetric(const SymmetricStep& step) {
-  constexpr int kRows = kRegisters / 8;  // Each row keeps three scalars and a sum in registers.
-  const SymmetricStep s = step;
-  for (Index i = s.first; i < s.last; i += kRows) {
-    const Index diagonal = i / kSymmetricBlock * kSymmetricBlock;
-    Vec<double> dots[kRows], v[kRows], w[kRows], next[kRows];
-    DAFAST_UNROLL
-    for (int r = 0; r < kRows; ++r) {
-      dots[r] = Vec<double>{};
-      v[r] = splat(s.v[i + r]), w[r] = splat(s.w[i + r]), next[r] = splat(s.next[i + r]);
-    }
-    for (Index j = 0; j < diagonal + kSymmetricBlock; j += kWidth<double>) {
-      const Vec<double> v_j = load(s.v + j), w_j = load(s.w + j), next_j = load(s.next + j);
-      Vec<double> mirrored = load(s.product + j);
-      DAFAST_UNROLL
-      for (int r = 0; r < kRows; ++r) {
-        double* at = s.a + (i + r) * s.stride + j;
-        const Vec<double> a = load(at) - v[r] * w_j - w[r] * v_j;
-        store(at, a);
-        dots[r] += a * next_j;
-        mirrored += a * next[r];
+// Factorizations multiply square tiles of standard panels. The general product in multiply.hpp can
+// do that too, but with every size and stride known, and the next tiles fetched meanwhile, these
+// are a tenth faster from the cache and a third faster from beyond it.
+
+constexpr Index kSide = kPanel<double>;
+constexpr Index kSquare = kSide * kSide;
+constexpr Index kLine = 8;  // Numbers in a cache line.
+
+/// C -= A B for three square tiles, where A(i, k) = a[i * kRowStep + k * kDepthStep]. Fetches the
+/// tiles that follow A and `streamed`.
+template <Index kRowStep, Index kDepthStep>
+void subtract_square(const double* a, const double* b, double* c, Index lanes,
+                     const double* streamed) {
+  constexpr int N = kWidth<double>;
+  constexpr int kRows = kRegisters / 4;  // Three quarters of the registers hold sums.
+  // One line of each tile every so many steps fetches the whole of it by the last step.
+  constexpr int kSteps = kSide / kStripLanes * (kSide / kRows) * kSide;
+  constexpr int kStepsPerLine = kSteps / (kSquare / kLine);
+  Index ahead = kSquare;
+  for (Index lane = 0; lane < lanes; lane += kStripLanes) {
+    with_constant<kStrip>((lanes - lane + N - 1) / N, [&](auto count) {
+      constexpr int kVectors = decltype(count)::value;
+      for (Index row = 0; row < kSide; row += kRows) {
+        Vec<double> sums[kRows][kVectors];
+        DAFAST_UNROLL
+        for (int i = 0; i < kRows; ++i) {
+          DAFAST_UNROLL
+          for (int j = 0; j < kVectors; ++j) sums[i][j] = Vec<double>{};
+        }
+        for (Index first = 0; first < kSide; first += kStepsPerLine) {
+          __builtin_prefetch(a + ahead);
+          __builtin_prefetch(streamed + ahead);
+          ahead += kLine;
+          DAFAST_UNROLL
+          for (int step = 0; step < kStepsPerLine; ++step) {
+            const Index k = first + step;
+            Vec<double> right[kVectors];
+            DAFAST_UNROLL
+            for (int j = 0; j < kVectors; ++j) right[j] = load(b + k * kSide + lane + j * N);
+            DAFAST_UNROLL
+            for (int i = 0; i < kRows; ++i) {
+              const double left = a[(row + i) * kRowStep + k * kDepthStep];
+              DAFAST_UNROLL
+              for (int j = 0; j < kVectors; ++j) sums[i][j] += left * right[j];
+            }
+          }
+        }
+        DAFAST_UNROLL
+        for (int i = 0; i < kRows; ++i) {
+          DAFAST_UNROLL
+          for (int j = 0; j < kVectors; ++j) {
+            double* at = c + (row + i) * kSide + lane + j * N;
+            store(at, load(at) - sums[i][j]);
+          }
+        }
       }
-      if (j < diagonal) store(s.product + j, mirrored);
-    }
-    DAFAST_UNROLL
-    for (int r = 0; r < kRows; ++r) s.product[i + r] += sum(dots[r]);
+    });
   }
 }
 
-void rotate(const Rotation* rotations, Index count, double* panel) {
-  for (double* strip = panel; strip < panel + kPanel<double>; strip += kStripLanes) {
-    const auto at = [strip](Index i, int j) {
-      return strip + i * kPanel<double> + j * kWidth<double>;
-    };
-    Vec<double> lower[kStrip];
+void subtract_inner(const double* a, const double* b, double* c, Index tiles, Index lanes) {
+  for (Index at = 0; at < tiles * kSquare; at += kSquare)
+    subtract_square<1, kSide>(a + at, b + at, c, lanes, b + at);
+}
+
+void subtract_outer(const double* a, const double* b, double* c, Index tiles, Index lanes) {
+  for (Index at = 0; at < tiles * kSquare; at += kSquare)
+    subtract_square<kSide, 1>(a + at, b, c + at, lanes, c + at);
+}
+
+void add_symmetric_product(const double* panel, Index first, Index count, const double* x,
+                           double* y) {
+  constexpr int N = kWidth<double>;
+  constexpr int kVectors = kSide / N;
+  constexpr Index kAhead = 16 * kSide;  // Sixteen columns cover the wait for the last cache.
+  // The sums are passed on after each tile, which rounds less than one long sum would.
+  Vec<double> sums[kVectors];
+  DAFAST_UNROLL
+  for (int v = 0; v < kVectors; ++v) sums[v] = Vec<double>{};
+  const auto pass_on_sums = [&]() __attribute__((always_inline)) {
     DAFAST_UNROLL
-    for (int j = 0; j < kStrip; ++j) lower[j] = load(at(count, j));
-    for (Index i = count - 1; i >= 0; --i) {
-      const auto [cosine, sine] = rotations[i];
-      DAFAST_UNROLL
-      for (int j = 0; j < kStrip; ++j) {
-        const Vec<double> upper = load(at(i, j));
-        store(at(i + 1, j), cosine * lower[j] + sine * upper);
-        lower[j] = -sine * lower[j] + cosine * upper;
-      }
+    for (int v = 0; v < kVectors; ++v) {
+      store(y + first + v * N, load(y + first + v * N) + sums[v]);
+      sums[v] = Vec<double>{};
     }
-    DAFAST_UNROLL
-    for (int j = 0; j < kStrip; ++j) store(at(0, j), lower[j]);
+  };
+
+  // An entry left of the diagonal tile is read once, for its own row and for its mirror's.
+  for (Index tile = 0; tile < first; tile += kSide) {
+    for (Index j = tile; j < tile + kSide; j += N) {
+      const double* columns = panel + j * kSide;
+      Vec<double> mirrored[N];
+      DAFAST_UNROLL
+      for (int c = 0; c < N; ++c) mirrored[c] = Vec<double>{};
+      DAFAST_UNROLL
+      for (int v = 0; v < kVectors; ++v) {
+        const Vec<double> own_x = load(x + first + v * N);
+        DAFAST_UNROLL
+        for (int c = 0; c < N; ++c) {
+          const Index done = (v * N + c) * N;  // Entries of these columns.
+          if (done % kLine == 0) __builtin_prefetch(columns + done + kAhead, 0, 2);
+          const Vec<double> entries = load(columns + c * kSide + v * N);
+          sums[v] += entries * x[j + c];
+          mirrored[c] += entries * own_x;
+        }
+      }
+      store(y + j, load(y + j) + sum_each(mirrored));
+    }
+    pass_on_sums();
   }
+  for (Index j = first; j < first + count; ++j) {
+    DAFAST_UNROLL
+    for (int v = 0; v < kVectors; ++v) sums[v] += load(panel + j * kSide + v * N) * x[j];
+  }
+  pass_on_sums();
+}
+
+// Rows that share one pass over a vector: enough sums in flight to hide the wait for each.
+constexpr int kRowsAtOnce = 6;
+
+void dot_rows(const Panel<const double>& rows, const double* x, double* out) {
+  constexpr int N = kWidth<double>;
+  const Index stride = rows.stride;
+  const Index rest = rows.lanes % N;
+  const Index whole = rows.lanes - rest;
+  for (Index i = 0; i < rows.rows; i += kRowsAtOnce) {
+    const double* top = rows.data + i * stride;
+    with_constant<kRowsAtOnce>(rows.rows - i, [&](auto count) {
+      constexpr int kRows = decltype(count)::value;
+      Vec<double> sums[kRows];
+      DAFAST_UNROLL
+      for (int r = 0; r < kRows; ++r)
+        sums[r] = load_first(top + r * stride + whole, rest) * load_first(x + whole, rest);
+      for (Index j = 0; j < whole; j += N) {
+        DAFAST_UNROLL
+        for (int r = 0; r < kRows; ++r) sums[r] += load(top + r * stride + j) * load(x + j);
+      }
+      DAFAST_UNROLL
+      for (int r = 0; r < kRows; ++r) out[i + r] = sum(sums[r]);
+    });
+  }
+}
+
+void subtract_rows(const Panel<const double>& rows, const double* amounts, double* y) {
+  constexpr int N = kWidth<double>;
+  const Index stride = rows.stride;
+  const Index lanes = rows.lanes;
+  for (Index i = 0; i < rows.rows; i += kRowsAtOnce) {
+    const double* top = rows.data + i * stride;
+    with_constant<kRowsAtOnce>(rows.rows - i, [&](auto count) {
+      constexpr int kRows = decltype(count)::value;
+      Vec<double> factors[kRows];
+      DAFAST_UNROLL
+      for (int r = 0; r < kRows; ++r) factors[r] = splat(amounts[i + r]);
+      Index j = 0;
+      for (; j + N <= lanes; j += N) {
+        Vec<double> total{};
+        DAFAST_UNROLL
+        for (int r = 0; r < kRows; ++r) total += factors[r] * load(top + r * stride + j);
+        store(y + j, load(y + j) - total);
+      }
+      for (; j < lanes; ++j) {
+        double total = 0;
+        DAFAST_UNROLL
+        for (int r = 0; r < kRows; ++r) total += factors[r][0] * top[r * stride + j];
+        y[j] -= total;
+      }
+    });
+  }
+}
+
+PoleSums sum_poles(const double* poles, const double* weights, Index count, double origin,
+                   double offset) {
+  constexpr int N = kWidth<double>;
+  Vec<double> values{};
+  Vec<double> slopes{};
+  const auto add = [&](Vec<double> weight, Vec<double> inverse) {
+    const Vec<double> term = weight * inverse;
+    values += term;
+    slopes += term * inverse;
+  };
+  Index i = 0;
+  for (; i + N <= count; i += N) add(load(weights + i), 1 / (load(poles + i) - origin - offset));
+  if (i < count) {
+    const Index rest = count - i;
+    const Vec<double> inverse = 1 / (load_first(poles + i, rest) - origin - offset);
+    add(load_first(weights + i, rest), keep_first<double>(inverse, rest));
+  }
+  return {sum(values), sum(slopes)};
 }
 
 }  // namespace

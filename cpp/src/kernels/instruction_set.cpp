@@ -38,8 +38,12 @@ const InstructionSet DAFAST_INSTRUCTION_SET = {
     kLoops<double>,
     kLoops<float>,
     substitute,
-    reduce_symmetric,
-    rotate,
+    subtract_inner,
+    subtract_outer,
+    add_symmetric_product,
+    dot_rows,
+    subtract_rows,
+    sum_poles,
 };
 
 }  // namespace dafast::kernels

@@ -18,9 +18,6 @@ using Index = std::ptrdiff_t;
 template <class T>
 constexpr Index kPanel = 192 / sizeof(T);
 
-/// `reduce_symmetric` works on square blocks of this order, a multiple of every vector width.
-constexpr Index kSymmetricBlock = 8;
-
 /// In the order of `dafast::Scalar`.
 enum class Element : int { float64, float32, uint8, int64 };
 
@@ -102,18 +99,9 @@ struct Activation {
   const T* lane_norms;
 };
 
-/// The plane rotation [cosine -sine; sine cosine].
-struct Rotation {
-  double cosine, sine;
-};
-
-/// One fused step of the reduction to tridiagonal form, on the blocks of rows [first, last):
-/// A -= v w' + w v', then product += A next. Diagonal blocks are stored whole.
-struct SymmetricStep {
-  double* a;
-  Index stride, first, last;
-  const double *v, *w, *next;
-  double* product;
+/// The sums over some poles of weight / (pole - x), and of its derivative in x.
+struct PoleSums {
+  double value, slope;
 };
 
 /// Functions that return bool say whether what they saw was finite.
@@ -147,9 +135,23 @@ struct InstructionSet {
   /// Solves L X = B in place, where L(i, k) = triangle[i * row + k * col]. Negative strides
   /// turn this into back substitution.
   void (*substitute)(const double* triangle, Index row, Index col, const Panel<double>& b);
-  void (*reduce_symmetric)(const SymmetricStep& step);
-  /// Applies rotations[i] to rows i and i + 1 of a standard panel, from the last to the first.
-  void (*rotate)(const Rotation* rotations, Index count, double* panel);
+  /// C -= A'B, where A and B are standard panels of `tiles` square tiles, and C is one tile. B and
+  /// C have `lanes` lanes, and A has all.
+  void (*subtract_inner)(const double* a, const double* b, double* c, Index tiles, Index lanes);
+  /// C -= A B, where A and C are such panels, and B is one tile.
+  void (*subtract_outer)(const double* a, const double* b, double* c, Index tiles, Index lanes);
+  /// y += A x, for the entries of a symmetric A in one standard panel and for their mirror images.
+  /// The panel has a lane for each row from `first` on, and ends in `count` whole columns of its
+  /// tile on the diagonal. `x` and `y` reach to the end of that tile.
+  void (*add_symmetric_product)(const double* panel, Index first, Index count, const double* x,
+                                double* y);
+  /// out[i] = row i . x. The rows need no padding.
+  void (*dot_rows)(const Panel<const double>& rows, const double* x, double* out);
+  /// y -= the sum of amounts[i] * row i. The rows need no padding.
+  void (*subtract_rows)(const Panel<const double>& rows, const double* amounts, double* y);
+  /// The sums at x = origin + offset, which is never rounded to one number.
+  PoleSums (*sum_poles)(const double* poles, const double* weights, Index count, double origin,
+                        double offset);
 };
 
 /// The best table that this CPU runs and `DAFAST_ISA` allows.

@@ -1,9 +1,7 @@
 // The symmetric eigen-solve.
 #pragma once
 
-#include <functional>
-
-#include "linalg/matrix.hpp"
+#include "linalg/packed_triangle.hpp"
 
 namespace dafast::detail {
 
@@ -23,14 +21,8 @@ Spectrum symmetric_eigen(const Matrix& lower, Index count);
 inline Spectrum symmetric_eigen(const Matrix& lower) {
   return symmetric_eigen(lower, lower.rows());
 }
-
-/// Given directions V, one a row, returns (Z V')'(Z V') computed from Z itself.
-using Remeasure = std::function<Matrix(const Matrix& directions)>;
-
-/// The spectrum of `lower` = Z'Z with the accuracy of an SVD of Z, down to eigenvalues of
-/// `negligible`. Forming Z'Z buries its small eigenvalues in rounding, so their subspace is
-/// measured again from Z, as often as needed. Well-conditioned Z never pays for that.
-Spectrum graded_eigen(const Matrix& lower, const Remeasure& remeasure, double negligible);
+/// The same, working in the matrix's own storage.
+Spectrum symmetric_eigen(PackedTriangle matrix, Index count);
 
 /// The squared singular values and right singular vectors of `z`, above `relative` times the
 /// largest.

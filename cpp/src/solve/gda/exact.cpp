@@ -57,7 +57,9 @@ class Decomposition {
     means_ = centre_gram(gram);
     // Raising the constant vector to the top sets it apart from the null space.
     gram.array() += 2 * (size + cut_) / n;
-    const Spectrum spectrum = symmetric_eigen(gram);
+    PackedTriangle triangle(gram);
+    gram = Matrix();  // The solve needs the room.
+    const Spectrum spectrum = symmetric_eigen(std::move(triangle), n);
     values_ = spectrum.values.tail(n - 1);
     vectors_ = spectrum.vectors.bottomRows(n - 1);
     loadings_ = product(vectors_, targets);

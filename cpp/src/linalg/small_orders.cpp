@@ -1,0 +1,72 @@
+// Eigen's decompositions take seconds to compile, so they are instantiated in this file alone.
+
+#include "linalg/small_orders.hpp"
+
+#include <Eigen/Cholesky>
+#include <Eigen/Eigenvalues>
+
+namespace dafast::detail {
+namespace {
+
+/// A column-major matrix on the stack.
+using Small = Eigen::Matrix<double, Eigen::Dynamic, Eigen::Dynamic, Eigen::ColMajor,
+                            kLargestEigenReduction, kLargestEigenReduction>;
+static_assert(kLargestEigenSolve <= kLargestEigenReduction);
+
+}  // namespace
+
+bool factor_tile_with_eigen(const View<double>& tile) {
+  using Tile = Eigen::Ref<Eigen::MatrixXd>;
+  Eigen::Map<Eigen::MatrixXd, 0, Eigen::OuterStride<>> lower(tile.data, tile.cols, tile.rows,
+                                                             Eigen::OuterStride<>(tile.row_stride));
+  const Eigen::LLT<Tile> factor(lower);
+  // Eigen takes NaN and infinity for positive.
+  return factor.info() == Eigen::Success && lower.diagonal().allFinite();
+}
+
+std::optional<Spectrum> solve_with_eigen(const PackedTriangle& matrix, Index count) {
+  const Index order = matrix.order();
+  Small lower = Small::Zero(order, order);
+  for (Index j = 0; j < order; ++j) {
+    for (Index i = j; i < order; ++i) lower(i, j) = matrix(i, j);
+  }
+  const Eigen::SelfAdjointEigenSolver<Small> solver(lower);
+  if (solver.info() != Eigen::Success) return std::nullopt;
+  Spectrum spectrum{Vector(count), Matrix(count, order)};
+  for (Index i = 0; i < count; ++i) {
+    const Index from = order - 1 - i;  // Eigen's ascend.
+    spectrum.values[i] = solver.eigenvalues()[from];
+    std::copy_n(&solver.eigenvectors()(0, from), order, &spectrum.vectors(i, 0));
+  }
+  return spectrum;
+}
+
+Reduction reduce_with_eigen(PackedTriangle matrix) {
+  // Eigen clears columns from the first, and we clear rows from the last. Reversing the order of
+  // both rows and columns turns one into the other.
+  const Index order = matrix.order();
+  const Index last = order - 1;
+  Small reversed = Small::Zero(order, order);
+  for (Index j = 0; j < order; ++j) {
+    for (Index i = j; i < order; ++i) reversed(last - j, last - i) = matrix(i, j);
+  }
+  const Eigen::Tridiagonalization<Small> reduced(reversed);
+  const Small& packed = reduced.packedMatrix();
+  const auto taus = reduced.householderCoefficients();
+
+  Reduction result{{Vector(order), Vector::Zero(order)}, std::move(matrix), Vector::Zero(order)};
+  std::fill_n(result.reflections.panel(0), result.reflections.size(), 0.0);
+  for (Index i = 0; i < order; ++i) {
+    const Index column = last - i;
+    result.tridiagonal.diagonal[i] = packed(column, column);
+    if (i == 0) continue;
+    result.tridiagonal.subdiagonal[i - 1] = packed(column + 1, column);
+    result.taus[i] = taus[column];
+    if (result.taus[i] == 0) continue;  // No reflection was needed.
+    result.reflections(i, i - 1) = 1;
+    for (Index j = 0; j < i - 1; ++j) result.reflections(i, j) = packed(last - j, column);
+  }
+  return result;
+}
+
+}  // namespace dafast::detail
