@@ -125,7 +125,7 @@ void bind_linear(py::module_& module) {
       .def_readonly("tol", &Options::tol)
       .def_readonly("pool_by_priors", &Options::pool_by_priors)
       .def_property_readonly("per_class", &Options::needs_class_scatter);
-  bind_calls(options, Calls<Options, Model>{fit_linear, fit_linear, solve_linear});
+  bind_calls(options, Calls<Options, Model>{fit_linear, fit_linear_from, solve_linear});
 }
 
 void bind_quadratic(py::module_& module) {
@@ -152,7 +152,7 @@ void bind_quadratic(py::module_& module) {
       .def_readonly("pooling", &Options::pooling)
       .def_readonly("reg_param", &Options::reg_param)
       .def_property_readonly("per_class", [](const Options&) { return true; });
-  bind_calls(options, Calls<Options, Model>{fit_quadratic, fit_quadratic, solve_quadratic});
+  bind_calls(options, Calls<Options, Model>{fit_quadratic, fit_quadratic_from, solve_quadratic});
 }
 
 }  // namespace

@@ -23,7 +23,7 @@ TEST_CASE("with a linear kernel, GDA finds the axes of LDA with a ridge") {
 TEST_CASE("GDA's probabilities come from the distances to the centroids") {
   const KernelModel model = fit_kernel(sample.all(), {{}, 0.3, {1, 2, 3}});
   CHECK(model.n_support() == sample.n);
-  CHECK(model.options().kernel.gamma == scale_gamma(sample.X()));
+  CHECK(model.options().kernel.gamma == spread_gamma(sample.X()));
   CHECK(error(probabilities(model, unseen.X()),
               plain::posteriors(transform(model, unseen.X()), matrix(model.centroids()),
                                 {model.temperature() * identity(2)}, {1, 2, 3})) < 1e-10);

@@ -67,6 +67,6 @@ TEST_CASE("a fit reads a caller's source of rows") {
   };
   const QuadraticOptions options{
       0, {0, Shrinkage::Target::diagonal, Shrinkage::Rule::ledoit_wolf_per_class}};
-  CHECK(error(probabilities(fit_quadratic(Halves(), options), unseen.X()),
+  CHECK(error(probabilities(fit_quadratic_from(Halves(), options), unseen.X()),
               probabilities(fit_quadratic(sample.all(), options), unseen.X())) < 1e-10);
 }

@@ -53,8 +53,8 @@ class DAFAST_API LinearModel : public Projector {
 
 DAFAST_API LinearModel fit_linear(const Dataset& data, const LinearOptions& options = {},
                                   const Execution& execution = {});
-DAFAST_API LinearModel fit_linear(const RowSource& rows, const LinearOptions& options = {},
-                                  const Execution& execution = {});
+DAFAST_API LinearModel fit_linear_from(const RowSource& rows, const LinearOptions& options = {},
+                                       const Execution& execution = {});
 
 /// Fisher's axes and the linear scores of each class.
 DAFAST_API LinearModel solve_linear(const ClassStatistics& statistics,

@@ -31,8 +31,9 @@ class DAFAST_API QuadraticModel : public Classifier {
 
 DAFAST_API QuadraticModel fit_quadratic(const Dataset& data, const QuadraticOptions& options = {},
                                         const Execution& execution = {});
-DAFAST_API QuadraticModel fit_quadratic(const RowSource& rows, const QuadraticOptions& options = {},
-                                        const Execution& execution = {});
+DAFAST_API QuadraticModel fit_quadratic_from(const RowSource& rows,
+                                             const QuadraticOptions& options = {},
+                                             const Execution& execution = {});
 
 /// Throws `SingularMatrix` for a class whose covariance is singular where the others' is not.
 DAFAST_API QuadraticModel solve_quadratic(const ClassStatistics& statistics,

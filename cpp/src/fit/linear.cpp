@@ -23,8 +23,8 @@ LinearModel fit_linear(const Dataset& data, const LinearOptions& options,
   return fit_from_rows(DatasetRows(data), options, execution);
 }
 
-LinearModel fit_linear(const RowSource& rows, const LinearOptions& options,
-                       const Execution& execution) {
+LinearModel fit_linear_from(const RowSource& rows, const LinearOptions& options,
+                            const Execution& execution) {
   return fit_from_rows(rows, options, execution);
 }
 

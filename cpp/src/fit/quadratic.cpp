@@ -27,8 +27,8 @@ QuadraticModel fit_quadratic(const Dataset& data, const QuadraticOptions& option
   return fit_from_rows(DatasetRows(data), options, execution);
 }
 
-QuadraticModel fit_quadratic(const RowSource& rows, const QuadraticOptions& options,
-                             const Execution& execution) {
+QuadraticModel fit_quadratic_from(const RowSource& rows, const QuadraticOptions& options,
+                                  const Execution& execution) {
   return fit_from_rows(rows, options, execution);
 }
 

@@ -155,8 +155,10 @@ OwnedRows ArrayReader::sparse_rows(const std::string& name, Index cols) {
 }
 
 void ArrayReader::finish() const {
-  for (const auto& entry : arrays_)
-    require(taken_.count(entry.first) > 0, "it has an unknown array");
+  constexpr std::size_t kLongestName = 60;  // A damaged file's may be of any length.
+  for (const auto& [name, tensor] : arrays_) {
+    if (taken_.count(name) == 0) fail("the array '", name.substr(0, kLongestName), "' is unknown");
+  }
 }
 
 }  // namespace dafast::detail
