@@ -159,7 +159,8 @@ class Discriminant(ClassifierMixin, BaseEstimator):
         solved = self._state
         if type(solved) is not Solved:
             solved = self._solved()
-        return solved.predictor._score(method, X, None, type(self).__name__)
+        predictor = solved._predictor or solved.predictor()  # One row would notice the call.
+        return predictor._score(method, X, None, type(self).__name__)
 
     def predictor(self) -> Predictor:
         """The model as plain data, without the rows' statistics, and free of scikit-learn."""

@@ -98,6 +98,9 @@ class Gaussian(Discriminant):
     def _review(self, model: Any) -> None:
         """Warn if a model that has just been solved needs it."""
 
+    def _check_parameters(self) -> None:
+        self._plan()
+
     def _plan(self) -> Plan:
         return self._once_per_setting(self._make_plan)
 

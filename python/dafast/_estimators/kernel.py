@@ -119,6 +119,9 @@ explained_variance_ratio_, centroids_
         tags.input_tags.pairwise = self.kernel == "precomputed"
         return tags
 
+    def _check_parameters(self) -> None:
+        self._once_per_setting(lambda: validate_parameters(self))
+
     def _seed(self) -> int:
         if self.n_landmarks is None:
             return 0
@@ -186,7 +189,7 @@ explained_variance_ratio_, centroids_
         return self.transform(X) if scores is None else self._typed(scores)
 
     def _fit(self, X: Any, y: Any, groups: Any, with_scores: bool) -> Array | None:
-        self._once_per_setting(lambda: validate_parameters(self))
+        self._check_parameters()
         rows = labelled_rows(X, y, groups=groups)
         with progress_bar(self.verbose, "kernel fit") as progress:
             solved, scores = self._solve(rows, self._seed(), with_scores, progress)

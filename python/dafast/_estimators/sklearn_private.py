@@ -1,5 +1,6 @@
 """All that dafast uses of scikit-learn's private API, so that a change there is mended here."""
 
+from functools import cache
 from typing import Any
 
 from sklearn.utils import _safe_indexing
@@ -24,8 +25,9 @@ def output_setting(estimator: Any) -> str | None:
     return vars(estimator).get(OUTPUT_SETTING, {}).get("transform")
 
 
-def parameter_names(estimator_class: Any) -> list[str]:
-    return estimator_class._get_param_names()
+@cache  # Reading a signature takes longer than fitting iris.
+def parameter_names(estimator_class: Any) -> tuple[str, ...]:
+    return tuple(estimator_class._get_param_names())
 
 
 def validate_parameters(estimator: Any) -> None:

@@ -15,9 +15,18 @@ from .statistics import ClassStatistics
 
 
 class Solved:
-    """A core model with all that gives it meaning. Only `cache` ever changes."""
+    """A core model with all that gives it meaning. Only what is cached ever changes."""
 
-    __slots__ = ("cache", "classes", "custom", "dtype", "model", "names", "predictor")
+    __slots__ = (
+        "_predictor",
+        "cache",
+        "classes",
+        "custom",
+        "dtype",
+        "model",
+        "n_features",
+        "names",
+    )
 
     def __init__(
         self,
@@ -33,13 +42,15 @@ class Solved:
         self.dtype = dtype
         self.custom = custom
         self.cache: dict[str, Any] = {}
-        self.predictor = Predictor._of(model.predictor(), classes, names)
-        if custom is not None:
-            self.predictor = CustomKernelPredictor(self.predictor, *custom)
+        self.n_features = model.n_features if custom is None else custom[1].shape[1]
+        self._predictor: Predictor | None = None
 
-    @property
-    def n_features(self) -> int:
-        return self.predictor.n_features
+    def predictor(self) -> Predictor:
+        """Made on first use, which a small fit would notice."""
+        if self._predictor is None:
+            plain = Predictor._of(self.model.predictor(), self.classes, self.names)
+            self._predictor = CustomKernelPredictor(plain, *self.custom) if self.custom else plain
+        return self._predictor
 
     def __deepcopy__(self, memo: dict[int, Any]) -> "Solved":
         """The core model never changes, so the copy shares it."""

@@ -112,7 +112,7 @@ class _Predictions:
         if len(split.test) == 0:
             return
         rows = take_rows(self._data.X, split.test)
-        self.values[split.test] = solved.predictor._score_rows(self._method, rows)
+        self.values[split.test] = solved.predictor()._score_rows(self._method, rows)
         self._mark_absent(split.test, np.flatnonzero(solved.model.statistics().counts() == 0))
 
     def _mark_absent(self, rows: Array, absent: Array) -> None:

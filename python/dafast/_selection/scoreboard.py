@@ -11,6 +11,7 @@ from sklearn.metrics import check_scoring
 
 from .._data.arrays import for_users
 from .._data.dataset import Dataset
+from .._estimators.state import Solved
 from .folds import Fit
 
 # Means of the same scores in another order differ by rounding, and still tie.
@@ -53,16 +54,18 @@ class Scoreboard:
         self._errors.append(error)
         self._done += 1
 
-    def add(self, fit: Fit, estimator: Any, test: Dataset) -> None:
-        """Score a fitted candidate, which has all the classes, on its test set."""
+    def add(self, fit: Fit, solved: Solved, estimator: Any, test: Dataset) -> None:
+        """Score a model, which has all the classes, on its test set, for this candidate."""
         start, cell = perf_counter(), (fit.candidate, fit.split)
+        if self._scorer is not None or fit.split == 0:
+            estimator._adopt(solved)
         try:
-            logs = estimator._solved().predictor._score_rows("predict_log_proba", test.X)
+            logs = solved.predictor()._score_rows("predict_log_proba", test.X)
             if self._scorer is None:
                 # scikit-learn's accuracy takes longer to check the labels than this takes.
                 score = np.count_nonzero(logs.argmax(axis=1) == test.codes) / len(logs)
             else:
-                score = self._scorer(estimator, for_users(test.X), estimator.classes_[test.codes])
+                score = self._scorer(estimator, for_users(test.X), solved.classes[test.codes])
         except ValueError as error:
             self.add_failure(error)
             return

@@ -19,7 +19,7 @@ from .._estimators.base import Discriminant
 from .._estimators.custom_kernel import CustomKernel
 from .._estimators.priors import Priors, PriorsLike
 from .._estimators.progress import progress_bar
-from .._estimators.sklearn_private import parameter_names, validate_parameters
+from .._estimators.sklearn_private import parameter_names
 from .._predictor import files
 from .._predictor.predictor import Method
 from .folds import Fit, Split, fit_folds, index_splits
@@ -52,10 +52,10 @@ class Search(Discriminant):
         return {name: as_list(getattr(self, grid), grid) for name, grid in self._grids.items()}
 
     def _estimator(self, candidate: Candidate) -> Any:
-        shared = set(parameter_names(self._searched)) - {"verbose"}
-        parameters = self.get_params(deep=False).items()
+        own: type = type(self)
+        shared = {*parameter_names(self._searched)} & {*parameter_names(own)} - {"verbose"}
         # Copied, so that every candidate draws the same landmarks from a `RandomState`.
-        fixed = {name: copy.deepcopy(value) for name, value in parameters if name in shared}
+        fixed = {name: copy.deepcopy(getattr(self, name)) for name in shared}
         return self._searched(**fixed, **candidate)
 
     @staticmethod
@@ -91,7 +91,7 @@ class Search(Discriminant):
         candidates = list(ParameterGrid(self._grid(data)))
         estimators = [self._estimator(candidate) for candidate in candidates]
         for estimator in estimators:
-            validate_parameters(estimator)
+            estimator._check_parameters()
         Priors(self.priors).of(classes)  # A wrong label is the caller's fault, and no candidate's.
         splitter = check_cv(self.cv, labels, classifier=True)
         splits = index_splits(splitter, for_users(data.X), labels, groups, len(labels))
@@ -112,9 +112,7 @@ class Search(Discriminant):
                 if isinstance(fit.outcome, ValueError):
                     board.add_failure(fit.outcome)
                 else:
-                    board.add(
-                        fit, estimators[fit.candidate]._adopt(fit.outcome), test_set(fit.split)
-                    )
+                    board.add(fit, fit.outcome, estimators[fit.candidate], test_set(fit.split))
                 if progress:
                     progress(board.share_done)
 
