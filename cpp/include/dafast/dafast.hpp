@@ -13,4 +13,5 @@
 #include "dafast/model_file.hpp"
 #include "dafast/quadratic.hpp"
 #include "dafast/statistics.hpp"
+#include "dafast/sums.hpp"
 #include "dafast/views.hpp"

@@ -30,6 +30,26 @@ class DAFAST_API KernelModel : public Projector {
   double temperature() const;
 };
 
+/// The n^3 part of an exact fit: (K + alpha I) x = side, where K is the Gram matrix of `rows` of
+/// the data, in this order and less `origin`.
+struct RidgeSystem {
+  Kernel kernel;
+  std::vector<Index> rows;
+  std::vector<double> origin;
+  double alpha;
+  Array sides;     ///< One a row.
+  Index held_out;  ///< See `inverse_diagonal`.
+};
+
+struct RidgeSolution {
+  Array solutions;                       ///< One a row.
+  std::vector<double> inverse_diagonal;  ///< The last `held_out` entries, of (K + alpha I)^-1.
+  double trace;                          ///< Of K.
+};
+
+/// Solves it elsewhere, such as on a GPU. If it returns nothing, the library solves it.
+using RidgeSolver = std::function<std::optional<RidgeSolution>(const RidgeSystem&)>;
+
 /// Sample weights are not supported. With `data.groups`, the temperature suits new groups.
 DAFAST_API KernelModel fit_kernel(const Dataset& data, const KernelOptions& options = {},
                                   const Execution& execution = {});
@@ -37,6 +57,12 @@ DAFAST_API KernelModel fit_kernel(const Dataset& data, const KernelOptions& opti
 /// Also sets `scores` to the `transform` of the rows, without a second Gram matrix.
 DAFAST_API KernelModel fit_transform_kernel(const Dataset& data, const KernelOptions& options,
                                             Array& scores, const Execution& execution = {});
+
+/// Either of those, with the caller's solver for an exact fit of a semidefinite kernel function.
+/// `scores` may be null.
+DAFAST_API KernelModel fit_kernel_with(const RidgeSolver& solver, const Dataset& data,
+                                       const KernelOptions& options, Array* scores = nullptr,
+                                       const Execution& execution = {});
 
 /// One model for each of `alphas`, from one Gram matrix.
 DAFAST_API std::vector<KernelModel> fit_kernel_path(const Dataset& data,
@@ -82,6 +108,10 @@ class DAFAST_API LandmarkProblem {
                   const Execution& execution = {});
 
   ClassStatistics statistics(const Dataset& block, const Execution& execution = {}) const;
+  /// For a caller who takes those statistics itself. They are of a row's kernel values with the
+  /// landmarks, both less `origin()`, times the transpose of `basis()` unless that is empty.
+  std::vector<double> origin() const;
+  View<const double> basis() const;
   /// `calibration` is a sample of the rows behind `statistics`, and `copies` its `copies_by_class`
   /// summed over the blocks.
   KernelModel solve(const ClassStatistics& statistics, const Dataset& calibration,

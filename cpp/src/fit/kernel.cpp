@@ -10,7 +10,8 @@ namespace {
 using namespace detail;
 
 std::vector<KernelModel> fit(const Dataset& data, KernelOptions options, Span<const double> alphas,
-                             Array* scores, const Execution& execution) {
+                             Array* scores, const Execution& execution,
+                             const RidgeSolver& solver = {}) {
   const Scope scope(execution);
   require(data.weights.empty(), "kernel models do not take sample weights");
   const Census census(data);
@@ -19,7 +20,7 @@ std::vector<KernelModel> fit(const Dataset& data, KernelOptions options, Span<co
   Kernel& kernel = options.kernel;
   if (kernel.kind == Kernel::Kind::precomputed) check_precomputed(data.X, all_rows(data.X.rows));
   if (!kernel.gamma) kernel.gamma = default_gamma(kernel.kind, data.X);
-  if (options.n_landmarks == 0) return fit_exactly(data, options, alphas, scores);
+  if (options.n_landmarks == 0) return fit_exactly(data, options, alphas, scores, solver);
 
   std::vector<KernelModel> models = fit_landmarks(data, options, alphas);
   if (scores) {
@@ -40,6 +41,12 @@ KernelModel fit_kernel(const Dataset& data, const KernelOptions& options,
 KernelModel fit_transform_kernel(const Dataset& data, const KernelOptions& options, Array& scores,
                                  const Execution& execution) {
   return fit(data, options, {&options.alpha, 1}, &scores, execution)[0];
+}
+
+KernelModel fit_kernel_with(const RidgeSolver& solver, const Dataset& data,
+                            const KernelOptions& options, Array* scores,
+                            const Execution& execution) {
+  return fit(data, options, {&options.alpha, 1}, scores, execution, solver)[0];
 }
 
 std::vector<KernelModel> fit_kernel_path(const Dataset& data, const KernelOptions& options,

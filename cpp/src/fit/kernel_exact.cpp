@@ -14,16 +14,17 @@ struct ExactFit {
 
 /// The fit on some rows, of which the last `held_out` get leave-one-out values.
 ExactFit fit_rows(const Dataset& data, const Indices& rows, Index held_out, const Vector& counts,
-                  const KernelOptions& options, Span<const double> alphas) {
+                  const KernelOptions& options, Span<const double> alphas,
+                  const RidgeSolver& solver) {
   const SupportRows support(options.kernel, data.X, rows, true);
-  ExactFit fit{regress_exactly(support, data, counts, rows, held_out, alphas), {}};
+  ExactFit fit{regress_exactly(support, data, counts, rows, held_out, alphas, solver), {}};
   fit.axes = axes_for_each(support.form(data.X, rows), fit.regressions, counts, options, alphas);
   return fit;
 }
 
 std::vector<double> temperatures_by_groups(Dataset data, const Indices& sample,
                                            const Vector& counts, KernelOptions options,
-                                           Span<const double> alphas) {
+                                           Span<const double> alphas, const RidgeSolver& solver) {
   const std::vector<std::int32_t> folds = folds_of_rows(data.groups);
   data.groups = folds;
   options.priors.clear();  // Only likelihoods are wanted.
@@ -36,7 +37,7 @@ std::vector<double> temperatures_by_groups(Dataset data, const Indices& sample,
       kept[data.labels[i]] += 1;
     }
     if ((kept > 0).count() < 2) return {};
-    return fit_rows(data, rows, 0, kept, options, alphas).axes;
+    return fit_rows(data, rows, 0, kept, options, alphas, solver).axes;
   };
   return temperatures_by_folds(DataSubset(data, sample).dataset(), counts, fit_without);
 }
@@ -44,7 +45,8 @@ std::vector<double> temperatures_by_groups(Dataset data, const Indices& sample,
 }  // namespace
 
 std::vector<KernelModel> fit_exactly(const Dataset& data, const KernelOptions& options,
-                                     Span<const double> alphas, Array* scores) {
+                                     Span<const double> alphas, Array* scores,
+                                     const RidgeSolver& solver) {
   const Vector counts = Census(data).counts;
   // The calibration sample goes last, where its leave-one-out values need little of the factor.
   const Indices sample = calibration_rows(data.labels, data.n_classes);
@@ -52,11 +54,11 @@ std::vector<KernelModel> fit_exactly(const Dataset& data, const KernelOptions& o
   rows.insert(rows.end(), sample.begin(), sample.end());
   const bool is_grouped = !data.groups.empty();
   const ExactFit fit =
-      fit_rows(data, rows, is_grouped ? 0 : sample.size(), counts, options, alphas);
+      fit_rows(data, rows, is_grouped ? 0 : sample.size(), counts, options, alphas, solver);
 
   std::vector<double> temperatures;
   if (is_grouped) {
-    temperatures = temperatures_by_groups(data, sample, counts, options, alphas);
+    temperatures = temperatures_by_groups(data, sample, counts, options, alphas, solver);
   } else {
     const DataSubset calibration(data, sample);
     const Array copies = copies_by_class(calibration.dataset(), data);

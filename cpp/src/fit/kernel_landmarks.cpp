@@ -125,6 +125,9 @@ ClassStatistics LandmarkProblem::statistics(const Dataset& block,
   return statistics_of(*landmarks_, block);
 }
 
+std::vector<double> LandmarkProblem::origin() const { return to_std(landmarks_->form().origin); }
+View<const double> LandmarkProblem::basis() const { return view(landmarks_->orthonormal()); }
+
 KernelModel LandmarkProblem::solve(const ClassStatistics& statistics, const Dataset& calibration,
                                    const Array& copies, const Execution& execution) const {
   const Scope scope(execution);

@@ -11,7 +11,8 @@ void check_precomputed(const Input& X, Span<const Index> rows);
 
 /// One model for each alpha. gamma is set. `scores`, if given, receives those of the rows.
 std::vector<KernelModel> fit_exactly(const Dataset& data, const KernelOptions& options,
-                                     Span<const double> alphas, Array* scores);
+                                     Span<const double> alphas, Array* scores,
+                                     const RidgeSolver& solver);
 std::vector<KernelModel> fit_landmarks(const Dataset& data, const KernelOptions& options,
                                        Span<const double> alphas);
 

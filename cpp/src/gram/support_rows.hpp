@@ -23,6 +23,7 @@ class SupportRows {
   void allow_float32();
 
   const Kernel& kernel() const { return kernel_; }
+  const Vector& origin() const { return origin_; }
   Index size() const { return is_precomputed() ? Index(columns_.size()) : centred_.rows(); }
   Index features() const { return origin_.size(); }
   bool is_precomputed() const { return kernel_.kind == Kernel::Kind::precomputed; }

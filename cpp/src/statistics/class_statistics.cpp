@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "dafast/sums.hpp"
 #include "linalg/product.hpp"
 #include "statistics/row_pass.hpp"
 #include "statistics/saved_form.hpp"
@@ -55,6 +56,12 @@ Array in_plain_units(Matrix square, const Vector& units) {
 }
 
 }  // namespace
+
+bool needs_class_scatter(const ClassStatistics& stream, const ClassStatistics& batch) {
+  const Statistics &s = *stream.state(), &part = *batch.state();
+  if (part.by_class) return false;
+  return s.classes_seen() == 0 ? may_need_classes(part) : s.by_class;
+}
 
 ClassStatistics::ClassStatistics(bool per_class) {
   auto state = std::make_shared<Statistics>();

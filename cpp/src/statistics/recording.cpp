@@ -92,12 +92,18 @@ Vector larger(const Vector& a, const Vector& b) {
 Recording::Recording(Precision precision, Vector typical)
     : known_precision_(std::move(precision)), known_typical_(std::move(typical)) {}
 
+Indices Recording::positions(Index n) {
+  Indices chosen;
+  for (Index i = 0; i < std::min(n, kSampledRows); ++i)
+    chosen.push_back(n > kSampledRows ? static_cast<Index>(golden(0.5, i) * n) : i);
+  return chosen;
+}
+
 Recording Recording::of(const Dataset& data, double rows) {
   const Index n = data.X.rows;
   Indices chosen;
   if (rows > kSampledRows) {
-    for (Index i = 0; i < kSampledRows; ++i) {
-      auto row = static_cast<Index>(golden(0.5, i) * n);
+    for (Index row : positions(n)) {
       while (weight_of(data, row) == 0) row = (row + 1) % n;
       chosen.push_back(row);
     }
@@ -105,10 +111,14 @@ Recording Recording::of(const Dataset& data, double rows) {
   for (Index row = 0; row < n && rows <= kSampledRows; ++row) {
     if (weight_of(data, row) > 0) chosen.push_back(row);
   }
-  const auto owned = std::make_shared<const OwnedRows>(OwnedRows::gather(data.X, chosen));
-  const double start = row_hash(data.X, chosen[0]) * 0x1p-64;
+  return of(data.X, chosen, rows);
+}
+
+Recording Recording::of(const Input& X, Span<const Index> chosen, double rows) {
+  const auto owned = std::make_shared<const OwnedRows>(OwnedRows::gather(X, chosen));
+  const double start = row_hash(X, chosen[0]) * 0x1p-64;
   Recording recording;
-  recording.sample_.reserve(chosen.size());
+  recording.sample_.reserve(chosen.size);
   // Of many random tickets, the lowest are about this far apart.
   for (Index i = 0; i < owned->rows(); ++i)
     recording.sample_.push_back({(i + golden(start, i)) / rows, owned, i});

@@ -31,6 +31,10 @@ class Recording {
 
   /// Samples the rows that have weight, of which there are `rows`.
   static Recording of(const Dataset& data, double rows);
+  /// The same from the `chosen` rows of X, which stand for `rows` rows.
+  static Recording of(const Input& X, Span<const Index> chosen, double rows);
+  /// Where the sample lies among `n` rows.
+  static Indices positions(Index n);
   /// Offers the stream's row number `seen` to the sample.
   void offer(const Input& X, Index row, double seen);
   void merge(const Recording& other);

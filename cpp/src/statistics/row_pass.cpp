@@ -14,9 +14,6 @@
 namespace dafast::detail {
 namespace {
 
-/// How much larger a sum of squares about a shift may be than that about the mean, in float64.
-constexpr double kMostCancellation = 1e3;
-
 /// One attempt at the statistics, in given units and precision.
 class RowPass {
  public:

@@ -7,6 +7,9 @@
 
 namespace dafast::detail {
 
+/// How much larger a sum of squares about a shift may be than that about the mean, in float64.
+constexpr double kMostCancellation = 1e3;
+
 struct PassOptions {
   bool per_class = false;
   /// Lets float32 input be multiplied in float32. The solver judges whether that was enough.

@@ -21,20 +21,26 @@ Matrix target_scatter(const Vector& counts) {
   return scatter;
 }
 
-/// Solves with the factor of K + alpha I. The intercept, which does the centring, comes from one
-/// more right-hand side.
-Regression by_cholesky(const Cholesky& factor, double alpha, double trace, const Matrix& targets,
-                       const Vector& counts, Index held_out) {
-  const Index n = targets.rows(), classes = targets.cols();
-  Matrix sides = allocate(classes + 1, n);
-  sides.topRows(classes) = targets.transpose();
-  sides.row(classes).setOnes();
-  sides = factor.solve(std::move(sides));
-  const Vector ones = sides.row(classes);
+/// A ridge that drowns in the rounding of the kernel values counts as none.
+bool is_drowned(double alpha, double trace) { return alpha <= 1e3 * kEpsilon * trace; }
+
+/// The targets, one a row. The intercept, which does the centring, comes from a last row of ones.
+Matrix sides_of(const Matrix& targets) {
+  Matrix sides = allocate(targets.cols() + 1, targets.rows());
+  sides.topRows(targets.cols()) = targets.transpose();
+  sides.row(targets.cols()).setOnes();
+  return sides;
+}
+
+/// From (K + alpha I)^-1: its products with `sides_of(targets)`, and the end of its diagonal.
+Regression from_solutions(const Matrix& solutions, const Vector& inverse_diagonal, double alpha,
+                          double trace, const Matrix& targets, const Vector& counts) {
+  const Index classes = targets.cols(), held_out = inverse_diagonal.size();
+  const Vector ones = solutions.row(classes);
   const double total = ones.sum();
 
   Regression result;
-  result.coefficients = sides.topRows(classes);
+  result.coefficients = solutions.topRows(classes);
   result.intercepts = result.coefficients.rowwise().sum().transpose() / total;
   for (Index k = 0; k < classes; ++k)
     result.coefficients.row(k).array() -= result.intercepts[k] * ones;
@@ -42,9 +48,21 @@ Regression by_cholesky(const Cholesky& factor, double alpha, double trace, const
   result.explained = target_scatter(counts) - alpha * product(result.coefficients, targets);
   result.noise = kEpsilon * (100 + trace / alpha);
   result.residuals = alpha * result.coefficients.rightCols(held_out).transpose();
-  result.remainders =
-      alpha * (factor.inverse_diagonal(held_out) - ones.tail(held_out).square() / total);
+  result.remainders = alpha * (inverse_diagonal - ones.tail(held_out).square() / total);
   return result;
+}
+
+std::optional<Regression> by_solver(const RidgeSolver& solver, const RidgeSystem& system,
+                                    const Matrix& targets, const Vector& counts) {
+  const std::optional<RidgeSolution> solved = solver(system);
+  if (!solved || is_drowned(system.alpha, solved->trace)) return {};
+  const Array& solutions = solved->solutions;
+  require(solutions.rows == system.sides.rows && solutions.cols == system.sides.cols &&
+              solutions.values.size() == system.sides.values.size() &&
+              Index(solved->inverse_diagonal.size()) == system.held_out,
+          "the ridge solver returned the wrong shape");
+  return from_solutions(as_matrix(solutions), to_vector(solved->inverse_diagonal), system.alpha,
+                        solved->trace, targets, counts);
 }
 
 /// The eigen-decomposition of the centred Gram matrix, which serves every alpha.
@@ -121,15 +139,29 @@ bool is_semidefinite(const SupportRows& support, const Input& X, Span<const Inde
 
 std::vector<Regression> regress_exactly(const SupportRows& support, const Dataset& data,
                                         const Vector& counts, Span<const Index> rows,
-                                        Index held_out, Span<const double> alphas) {
+                                        Index held_out, Span<const double> alphas,
+                                        const RidgeSolver& solver) {
   const Index n = rows.size;
   const double target_bytes = 40.0 * n * counts.size() * alphas.size;
-  require_memory(Cholesky::bytes(n) * (alphas.size > 1 ? 2 : 1) + target_bytes,
-                 "An exact kernel fit of this many rows", kRemedy);
-  expect_work(support.value_work() * n * n / 2 + alphas.size * Cholesky::factoring_work(n));
+  constexpr const char* kPurpose = "An exact kernel fit of this many rows";
+  require_memory(target_bytes, kPurpose, kRemedy);
   std::vector<std::int32_t> labels(n);
   for (Index i = 0; i < n; ++i) labels[i] = data.labels[rows[i]];
   const Matrix targets = indicator_targets(labels, counts);
+
+  if (solver && alphas.size == 1 && alphas[0] > 0 && !support.is_precomputed() &&
+      is_semidefinite(support, data.X, rows)) {
+    RidgeSystem system;
+    system.kernel = support.kernel();
+    system.rows.assign(rows.begin(), rows.end());
+    system.origin = to_std(support.origin());
+    system.alpha = alphas[0];
+    system.sides = to_array(sides_of(targets));
+    system.held_out = held_out;
+    if (auto regression = by_solver(solver, system, targets, counts)) return {*regression};
+  }
+  require_memory(Cholesky::bytes(n) * (alphas.size > 1 ? 2 : 1) + target_bytes, kPurpose, kRemedy);
+  expect_work(support.value_work() * n * n / 2 + alphas.size * Cholesky::factoring_work(n));
 
   std::vector<std::optional<Regression>> results(alphas.size);
   if (*std::max_element(alphas.begin(), alphas.end()) > 0 &&
@@ -137,12 +169,13 @@ std::vector<Regression> regress_exactly(const SupportRows& support, const Datase
     Cholesky gram = support.own_gram(data.X, rows);
     const double trace = gram.diagonal().sum();
     for (Index i = 0; i < alphas.size; ++i) {
-      // A ridge that drowns in the rounding of the kernel values counts as none.
-      if (alphas[i] <= 1e3 * kEpsilon * trace) continue;
+      if (is_drowned(alphas[i], trace)) continue;
       Cholesky factor = i + 1 < alphas.size ? gram.copy() : std::move(gram);
       factor.add_to_diagonal(alphas[i]);
-      if (factor.factor())
-        results[i] = by_cholesky(factor, alphas[i], trace, targets, counts, held_out);
+      if (!factor.factor()) continue;
+      results[i] =
+          from_solutions(factor.solve(sides_of(targets)), factor.inverse_diagonal(held_out),
+                         alphas[i], trace, targets, counts);
     }
   }
   std::optional<Decomposition> decomposition;

@@ -4,6 +4,7 @@
 // The K fitted functions span the discriminant axes, whichever way the regression is solved.
 #pragma once
 
+#include "dafast/kernel.hpp"
 #include "gram/support_rows.hpp"
 #include "rows/feature_rows.hpp"
 #include "statistics/statistics.hpp"
@@ -38,10 +39,11 @@ inline double eigenvalue_noise(const SupportRows& support, const Input& X) {
 Vector centre_gram(Matrix& gram);
 
 /// The regressions on all rows, for each alpha. The support is `rows` of the data, of which the
-/// last `held_out` are the calibration sample.
+/// last `held_out` are the calibration sample. `solver` may be empty.
 std::vector<Regression> regress_exactly(const SupportRows& support, const Dataset& data,
                                         const Vector& counts, Span<const Index> rows,
-                                        Index held_out, Span<const double> alphas);
+                                        Index held_out, Span<const double> alphas,
+                                        const RidgeSolver& solver);
 
 /// Features from a few support rows: the Nystroem approximation.
 class Landmarks : public FeatureMap {
@@ -51,6 +53,7 @@ class Landmarks : public FeatureMap {
 
   /// A model's form, without its maps.
   const KernelForm& form() const { return form_; }
+  const Matrix& orthonormal() const { return orthonormal_; }
   Index features() const override { return penalty_.rows(); }
   void map(const Input& X, const View<double>& out) const override;
 
