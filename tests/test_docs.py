@@ -47,6 +47,8 @@ def anchors_of(page):
 
 @pytest.mark.parametrize("page", list(filter(script_of, MANUAL)), ids=name_of)
 def test_examples_run(page, tmp_path):
+    if "import torch" in script_of(page):
+        pytest.importorskip("torch")
     script = tmp_path / "page.py"
     script.write_text(script_of(page), encoding="utf-8")
     result = subprocess.run(

@@ -7,7 +7,7 @@ namespace {
 
 using namespace py::literals;
 
-/// Rows that Python reads, through statistics(per_class) and measure(second pass).
+/// Rows that Python reads, through statistics(per_class, allow_float32) and measure(second pass).
 class PythonRows : public RowSource {
  public:
   PythonRows(py::handle statistics, py::handle measure)
@@ -15,7 +15,8 @@ class PythonRows : public RowSource {
 
   ClassStatistics statistics(const Wanted& wanted) const override {
     const GilHeld hold;
-    return call_python(statistics_, py::make_tuple(wanted.per_class)).cast<ClassStatistics>();
+    return call_python(statistics_, py::make_tuple(wanted.per_class, wanted.allow_float32))
+        .cast<ClassStatistics>();
   }
 
   Array measure(const SecondPass& pass) const override {

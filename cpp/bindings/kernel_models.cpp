@@ -7,20 +7,51 @@ namespace {
 
 using namespace py::literals;
 
-KernelModel fit(const KernelOptions& options, const Dataset& data, py::handle progress) {
-  return released([&](const Execution& execution) { return fit_kernel(data, options, execution); },
-                  progress);
+/// `solve` is None, or takes a `RidgeSystem` and returns None or the parts of a `RidgeSolution`.
+RidgeSolver ridge_solver(py::handle solve) {
+  if (solve.is_none()) return {};
+  return [solve](const RidgeSystem& system) -> std::optional<RidgeSolution> {
+    const GilHeld hold;
+    const py::object copy = py::cast(system, py::return_value_policy::copy);
+    const py::object result = call_python(solve, py::make_tuple(copy));
+    if (result.is_none()) return {};
+    const auto [solutions, diagonal, trace] =
+        result.cast<std::tuple<Contiguous<double>, std::vector<double>, double>>();
+    return RidgeSolution{to_array(solutions), diagonal, trace};
+  };
+}
+
+KernelModel fit(const KernelOptions& options, const Dataset& data, py::handle progress,
+                py::handle solve) {
+  const RidgeSolver solver = ridge_solver(solve);
+  return released(
+      [&](const Execution& execution) {
+        return fit_kernel_with(solver, data, options, nullptr, execution);
+      },
+      progress);
 }
 
 std::pair<KernelModel, py::array> fit_transform(const KernelOptions& options, const Dataset& data,
-                                                py::handle progress) {
+                                                py::handle progress, py::handle solve) {
+  const RidgeSolver solver = ridge_solver(solve);
   Array scores;
   KernelModel model = released(
       [&](const Execution& execution) {
-        return fit_transform_kernel(data, options, scores, execution);
+        return fit_kernel_with(solver, data, options, &scores, execution);
       },
       progress);
   return {std::move(model), to_numpy(std::move(scores))};
+}
+
+void bind_ridge_system(py::module_& module) {
+  using Self = RidgeSystem;
+  py::class_<Self>(module, "RidgeSystem")
+      .def_readonly("kernel", &Self::kernel)
+      .def_readonly("alpha", &Self::alpha)
+      .def_readonly("held_out", &Self::held_out)
+      .def("rows", [](const Self& self) { return to_numpy(self.rows); })
+      .def("origin", [](const Self& self) { return to_numpy(self.origin); })
+      .def("sides", [](const Self& self) { return to_numpy(self.sides); });
 }
 
 void bind_landmark_problem(py::module_& module) {
@@ -30,6 +61,8 @@ void bind_landmark_problem(py::module_& module) {
         return released(
             [&](const Execution& execution) { return Self(landmarks, options, execution); });
       }))
+      .def("origin", as_array<Self>(&Self::origin))
+      .def("basis", as_array<Self>(&Self::basis))
       .def("statistics",
            [](const Self& self, const Dataset& block) {
              return released(
@@ -87,8 +120,9 @@ void bind_kernel_models(py::module_& module) {
       .def_readonly("n_components", &Options::n_components)
       .def_readonly("n_landmarks", &Options::n_landmarks)
       .def_readonly("seed", &Options::seed)
-      .def("fit", fit)
-      .def("fit_transform", fit_transform);
+      .def("fit", fit, "data"_a, "progress"_a, "solve"_a = py::none())
+      .def("fit_transform", fit_transform, "data"_a, "progress"_a, "solve"_a = py::none());
+  bind_ridge_system(module);
   bind_landmark_problem(module);
   bind_sampling(module);
 }

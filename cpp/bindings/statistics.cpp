@@ -5,6 +5,8 @@
 namespace dafast::bindings {
 namespace {
 
+using namespace py::literals;
+
 /// Python never sees statistics change while the GIL is released: work is done on a copy, which
 /// costs a reference count.
 void update(ClassStatistics& self, const Dataset& batch) {
@@ -18,6 +20,26 @@ void update(ClassStatistics& self, const Dataset& batch) {
     execution.progress(1);  // A Ctrl-C that came at the very end must not keep the batch either.
   });
   self = std::move(next);
+}
+
+std::optional<ClassStatistics> from_sums(const Contiguous<double>& counts,
+                                         const Contiguous<double>& squared_weights,
+                                         const Contiguous<double>& rows, const Input& shifts,
+                                         const Input& residuals, const Input& squares,
+                                         bool per_class, const std::optional<Input>& sample,
+                                         bool float32_products) {
+  ShiftedSums sums;
+  sums.counts = to_span(counts);
+  sums.squared_weights = to_span(squared_weights);
+  sums.rows = to_span(rows);
+  sums.shifts = shifts;
+  sums.residuals = residuals;
+  sums.squares = squares;
+  sums.per_class = per_class;
+  sums.sample = sample.value_or(Input());
+  sums.float32_products = float32_products;
+  return released(
+      [&](const Execution& execution) { return statistics_from_sums(sums, execution); });
 }
 
 void bind_second_pass(py::module_& module) {
@@ -35,6 +57,12 @@ void bind_second_pass(py::module_& module) {
   };
   py::class_<SecondPass>(module, "SecondPass")
       .def(py::pickle(to_tuple, from_tuple))
+      .def_property_readonly(
+          "is_scatter",
+          [](const SecondPass& pass) { return pass.kind == SecondPass::Kind::projected_scatter; })
+      .def("means", [](const SecondPass& pass) { return to_numpy(pass.means); })
+      .def("matrix", [](const SecondPass& pass) { return to_numpy(pass.matrix); })
+      .def("class_weights", [](const SecondPass& pass) { return to_numpy(pass.class_weights); })
       .def("measure", [](const SecondPass& pass, const Dataset& rows) {
         return to_numpy(
             released([&](const Execution& execution) { return measure(pass, rows, execution); }));
@@ -61,6 +89,9 @@ void bind_statistics(py::module_& module) {
             return released(
                 [&](const Execution&) { return Self::from_moments(sizes, means, covariances); });
           })
+      .def_static("from_sums", from_sums, "counts"_a, "squared_weights"_a, "rows"_a, "shifts"_a,
+                  "residuals"_a, "squares"_a, "per_class"_a, "sample"_a, "float32_products"_a)
+      .def("needs_class_scatter", needs_class_scatter)
       .def("copy", [](const Self& self) { return self; })
       .def("update", update)
       .def("merged",
@@ -77,6 +108,7 @@ void bind_statistics(py::module_& module) {
       .def("means", as_array<Self>(&Self::means))
       .def("within", as_computed_array(&Self::within_scatter))
       .def("between", as_computed_array(&Self::between_scatter));
+  module.def("rows_to_sample", [](Index rows) { return to_numpy(rows_to_sample(rows)); });
   bind_second_pass(module);
 }
 

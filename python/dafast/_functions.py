@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike
 
 from . import _core
 from ._data.arrays import Array, as_rows
+from ._data.sources import gram_of
 from ._estimators.kernel_functions import core_kernel
 
 __version__: str = _core.build_info().version
@@ -83,4 +84,4 @@ def gram_matrix(
     ndarray of shape (n, m)
     """
     function = core_kernel(kernel, gamma, degree, coef0)
-    return _core.gram(as_rows(X), None if Y is None or Y is X else as_rows(Y, "Y"), function)
+    return gram_of(X, None if Y is X else Y, function)

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .frames import as_frame, frame_values, is_plain_pandas
+from .placement import on_host
 
 Array = NDArray[Any]
 
@@ -128,7 +129,7 @@ def _as_dense(X: Any, name: str) -> Array:
     elif (frame := as_frame(X)) is not None:
         X = frame_values(frame, name)
     try:
-        values = np.asarray(X)
+        values = np.asarray(on_host(X))
     except ValueError as error:
         raise ValueError(f"the rows of {name} differ in length: {error}") from None
     _check_two_dimensions(values.shape, name)

@@ -6,10 +6,11 @@ import numpy as np
 
 from .arrays import Array
 from .frames import first_missing
+from .placement import on_host
 
 
 def group_values(groups: Any) -> Array:
-    values = np.asarray(groups)
+    values = np.asarray(on_host(groups))
     if values.ndim != 1:
         raise ValueError(f"groups should be a 1d array, got shape {values.shape}")
     row = first_missing(groups)

@@ -11,6 +11,7 @@ import numpy as np
 from .. import _core
 from .arrays import Array, zeros_and_ones
 from .frames import as_series, first_missing
+from .placement import on_host
 
 _INT64 = np.dtype(np.int64)
 
@@ -102,7 +103,7 @@ def as_vector(y: Any) -> Array:
     if y is None:
         raise ValueError("fitting requires y to be passed, but the target y is None")
     _refuse_missing(y)
-    labels = np.asarray(y)
+    labels = np.asarray(on_host(y))
     if labels.dtype.kind == "U" and isinstance(y, list | tuple) and labels.ndim == 1:
         # NumPy turns a NaN or a number among texts into text.
         _check_objects(np.asarray(y, dtype=object), np.arange(len(y)))

@@ -98,12 +98,36 @@ class LabelledRows(ABC):
     def finish(self, solve: Callable[..., Any], *arguments: Held) -> Any:
         """The core model that ``solve(*arguments)`` returns."""
 
+    def first_statistics(self, per_class: bool) -> LabelledStatistics:
+        """`statistics` for a fit, which checks them, so that products may be taken in float32."""
+        return self.statistics(per_class)
+
+    def ridge_solver(self, progress: Progress) -> Callable[..., Any] | None:
+        """What solves the core's ``RidgeSystem`` where the rows are, if the core should not."""
+        return None
+
+    def beside_rows(self, scores: Array) -> Any:
+        """The scores of the rows, where a user expects them."""
+        return scores
+
+    def landmark_statistics(self, problem: Any, progress: Progress) -> Held:
+        return self.sum_over_blocks(partial(problem.statistics, progress=progress))
+
+    def fold_statistics(self, problem: Any, n_folds: int, progress: Progress) -> Held:
+        return self.sum_over_blocks(
+            partial(problem.fold_statistics, n_folds=n_folds, progress=progress)
+        )
+
+    def count_copies(self, sample: Held) -> Held:
+        return self.sum_over_blocks(_count_copies, sample)
+
     def fit_gaussian(self, plan: GaussianPlan) -> Any:
         """The core model of LDA, QDA or RDA."""
-        first = self.statistics(plan.per_class)
+        first = self.first_statistics(plan.per_class)
 
-        def statistics(per_class: bool) -> _core.Statistics:
-            return (first if per_class == first.per_class else self.statistics(per_class))._core
+        def statistics(per_class: bool, allow_float32: bool) -> _core.Statistics:
+            is_first = allow_float32 and per_class == first.per_class
+            return (first if is_first else self.statistics(per_class))._core
 
         fit = plan.options(self.classes).fit_source
         return with_names(self.classes, self.names, fit, statistics, self.measure)
@@ -115,14 +139,11 @@ class LabelledRows(ABC):
         landmarks, sample = self.draw(_core.landmark_rows(n_rows, plan.n_landmarks, plan.seed))
         problem = plan.problem(self, landmarks)
         if n_folds:
-            folds = self.sum_over_blocks(
-                partial(problem.fold_statistics, n_folds=n_folds, progress=progress)
-            )
+            folds = self.fold_statistics(problem, n_folds, progress)
             model = self.finish(problem.solve_grouped, folds, sample)
         else:
-            statistics = self.sum_over_blocks(partial(problem.statistics, progress=progress))
-            copies = self.sum_over_blocks(_count_copies, sample)
-            model = self.finish(problem.solve, statistics, sample, copies)
+            statistics = self.landmark_statistics(problem, progress)
+            model = self.finish(problem.solve, statistics, sample, self.count_copies(sample))
         return model, landmarks if plan.kernel_is_callable else None
 
 

@@ -1,6 +1,6 @@
 """The entry points for rows, and the only code that asks where they are.
 
-Dask is optional and slow to import, so its modules load when a collection turns up.
+Dask and array-api-compat are optional, so the modules that use them load when they are needed.
 """
 
 from collections.abc import Callable
@@ -8,10 +8,12 @@ from typing import Any
 
 import numpy as np
 
+from .. import _core
 from .arrays import Array, as_rows
 from .columns import Columns, check_names
 from .frames import column_names
 from .memory_rows import memory_rows
+from .placement import is_device_matrix, on_host
 from .rows import LabelledRows
 from .statistics import LabelledStatistics
 
@@ -34,13 +36,23 @@ def labelled_rows(X: Any, y: Any, sample_weight: Any = None, groups: Any = None)
         from .dask_rows import DaskRows
 
         return DaskRows(X, _unwrapped(y), _unwrapped(sample_weight), _unwrapped(groups))
+    if is_device_matrix(X):
+        from .device_rows import DeviceRows
+
+        return DeviceRows(X, y, sample_weight, groups)
     return memory_rows(X, y, sample_weight, groups, column_names(X))
 
 
 def add_rows(statistics: LabelledStatistics, X: Any, y: Any, sample_weight: Any) -> None:
     """Add a batch, which may be empty, to `statistics`. If this raises, they are unchanged."""
+    batch = None
     if _is_dask(_unwrapped(X)):
         batch = labelled_rows(X, y, sample_weight).statistics(statistics.per_class)
+    elif is_device_matrix(X):
+        from .device_rows import DeviceRows
+
+        batch = DeviceRows(X, y, sample_weight, None).for_stream(statistics)
+    if batch is not None:
         vars(statistics).update(vars(statistics + batch))
         return
     names = column_names(X)
@@ -60,14 +72,15 @@ def score_rows(
     score: Callable[..., Array],
     columns: Columns,
     row_shape: tuple[int, ...],
-    dtype: Any = None,
+    on_device: Callable[..., Any],
+    classes: Array | None = None,
     out: Any = None,
 ) -> Any:
     """Apply `score` to unlabelled rows, which must have these `columns`.
 
     For Dask the result is lazy, so `score` must pickle and must not change later. It gives each
-    row a result of `row_shape` and `dtype`, which by default is the rows' floating type.
-    `out` is checked and passed on.
+    row a result of `row_shape`: one of `classes` if they are given, and else numbers of the rows'
+    floating type. `on_device` takes its place for rows on a device. `out` is checked and passed on.
     """
     X = _unwrapped(X)
     if _is_dask(X):
@@ -75,7 +88,13 @@ def score_rows(
             raise ValueError("out needs rows in memory; the result for Dask is lazy")
         from .dask_scores import score_blocks
 
-        return score_blocks(X, score, columns, row_shape, dtype)
+        return score_blocks(
+            X, score, columns, row_shape, None if classes is None else classes.dtype
+        )
+    if is_device_matrix(X):
+        from .device_scores import score_device_rows
+
+        return score_device_rows(X, on_device, score, columns, row_shape, classes, out)
     columns.check_names(column_names(X))
     rows = as_rows(X)
     columns.check_width(rows)
@@ -95,9 +114,18 @@ def _check_output(out: Any, shape: tuple[int, ...]) -> None:
         raise ValueError("out is read-only")
 
 
+def gram_of(X: Any, Y: Any, kernel: _core.Kernel) -> Any:
+    """The Gram matrix of `X` with `Y`, or with itself if that is None."""
+    if is_device_matrix(X) or is_device_matrix(Y):
+        from .device_kernels import gram_matrix
+
+        return gram_matrix(X, Y, kernel)
+    return _core.gram(as_rows(X), None if Y is None else as_rows(Y, "Y"), kernel)
+
+
 def in_memory(*containers: Any) -> list[Any]:
-    """The same, with any Dask collections computed together so that their rows stay paired."""
-    values = [_unwrapped(container) for container in containers]
+    """The same on the host. Dask collections are computed together, so their rows stay paired."""
+    values = [on_host(_unwrapped(container)) for container in containers]
     if lazy := [position for position, value in enumerate(values) if _is_dask(value)]:
         from .dask_graphs import compute_together
 

@@ -6,6 +6,7 @@ import numpy as np
 
 from .arrays import Array
 from .frames import first_missing
+from .placement import on_host
 
 
 def weight_values(sample_weight: Any) -> Array:
@@ -13,7 +14,7 @@ def weight_values(sample_weight: Any) -> Array:
         raise ValueError(
             f"sample_weight has a missing value at row {row}; give 0 to leave the row out"
         )
-    return np.asarray(sample_weight, dtype=np.float64)
+    return np.asarray(on_host(sample_weight), dtype=np.float64)
 
 
 def as_weights(sample_weight: Any, n_rows: int) -> Array | None:

@@ -186,13 +186,15 @@ explained_variance_ratio_, centroids_
     ) -> Array:
         """``fit(X, y).transform(X)``, which for an exact fit needs no second Gram matrix."""
         scores = self._fit(X, y, groups, with_scores=True)
-        return self.transform(X) if scores is None else self._typed(scores)
+        return self.transform(X) if scores is None else scores
 
     def _fit(self, X: Any, y: Any, groups: Any, with_scores: bool) -> Array | None:
         self._check_parameters()
         rows = labelled_rows(X, y, groups=groups)
         with progress_bar(self.verbose, "kernel fit") as progress:
             solved, scores = self._solve(rows, self._seed(), with_scores, progress)
+        if scores is not None:
+            scores = rows.beside_rows(scores.astype(rows.dtype, copy=False))
         self._adopt(solved)
         return scores
 
@@ -222,10 +224,11 @@ explained_variance_ratio_, centroids_
             bytes_needed = _BYTES_PER_PAIR * support.shape[0] ** 2
             _core.check_memory(bytes_needed, "An exact fit", "Set n_landmarks.")
             data, names = data._replace(X=call_kernel(self.kernel, support, support)), None
+        arguments = data, progress, rows.ridge_solver(progress)
         if with_scores and self.n_landmarks is None:
-            model, scores = with_names(rows.classes, names, options.fit_transform, data, progress)
+            model, scores = with_names(rows.classes, names, options.fit_transform, *arguments)
             return model, support, scores
-        return with_names(rows.classes, names, options.fit, data, progress), support, None
+        return with_names(rows.classes, names, options.fit, *arguments), support, None
 
     def _file_attributes(self, dtype: Any) -> dict[str, Any]:
         attributes = super()._file_attributes(dtype)

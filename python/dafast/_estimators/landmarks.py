@@ -51,6 +51,11 @@ class LandmarkProblem:
             self._made = _core.LandmarkProblem(self._for_core(self._landmarks), options)
         return self._made
 
+    def features(self) -> tuple[_core.Kernel, Rows, Array, Array]:
+        """The kernel and the landmarks, with the core's ``origin`` and ``basis`` for them."""
+        options = self._estimator._options(self._classes, self._estimator.gamma, self._seed)
+        return options.kernel, self._landmarks, self._problem().origin(), self._problem().basis()
+
     def _for_core(self, rows: Rows) -> Rows:
         kernel = self._estimator.kernel
         if not callable(kernel):

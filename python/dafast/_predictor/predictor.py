@@ -178,9 +178,18 @@ class Predictor:
 
     def _convert_and_score(self, method: Method, X: Any, out: Any, owner: str | None = None) -> Any:
         columns = Columns(owner or "Predictor", self.n_features, self._names, warns=bool(owner))
-        dtype = self._classes.dtype if method == "predict" else None
-        score = partial(self._score_rows, method)
-        return score_rows(X, score, columns, self._row_shape(method), dtype, out)
+        classes = self._classes if method == "predict" else None
+        score, on_device = partial(self._score_rows, method), partial(self._score_on_device, method)
+        return score_rows(X, score, columns, self._row_shape(method), on_device, classes, out)
+
+    def _score_on_device(self, method: Method, device: Any, X: Any, dtype: str) -> Any:
+        """None if the rows must come to the host."""
+        from .device_model import DeviceModel
+
+        copies = vars(self).setdefault("_on_devices", {})
+        if device not in copies:
+            copies[device] = DeviceModel(device, self._model, self._classes)
+        return copies[device].score(method, X, dtype)
 
     def _row_shape(self, method: Method) -> tuple[int, ...]:
         """The shape of one row's result."""

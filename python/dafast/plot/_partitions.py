@@ -13,6 +13,7 @@ from sklearn.base import clone
 
 from .._data.arrays import Array
 from .._data.labels import positions
+from .._data.placement import on_host
 from ._layout import Panels
 from ._marks import limits, scatter, shade_regions
 from ._sample import Sample, draw_sample, select_features
@@ -59,7 +60,7 @@ def partitions(
     """
     values, names = select_features(X, features)
     sample = draw_sample(values, y, max_points)
-    labels = np.asarray(y).ravel()
+    labels = np.asarray(on_host(y)).ravel()
     pairs = list(combinations(range(len(names)), 2))
     models = [_fit(estimator, values[:, [i, j]], labels, names[i], names[j]) for i, j in pairs]
     columns = len(pairs) if len(pairs) <= 3 else math.ceil(math.sqrt(len(pairs)))

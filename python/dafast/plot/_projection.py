@@ -12,6 +12,7 @@ from sklearn.pipeline import Pipeline
 
 from .._data.arrays import Array
 from .._data.labels import positions
+from .._data.placement import on_host
 from .._estimators.projector import Projector
 from .._estimators.sklearn_private import take_from_container
 from ._arrows import draw_arrows
@@ -134,7 +135,8 @@ class _View:
             raise ValueError("the model has no discriminant axis, as its class means are equal")
         self.sample = draw_sample(X, y, max_points, self.projector.classes_)
         self.model_codes = positions(self.projector.classes_, self.sample.classes)
-        self.X = take_from_container(X.tocsr() if sparse.issparse(X) else X, self.sample.rows)
+        rows = X.tocsr() if sparse.issparse(X) else on_host(X)
+        self.X = take_from_container(rows, self.sample.rows)
         self.scores = np.asarray(model.transform(self.X))[:, :2]
 
     def draw(self, ax: Axes) -> None:

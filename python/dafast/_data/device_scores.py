@@ -1,0 +1,55 @@
+"""Scores of rows on a device, which stay there."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from .arrays import Array, Rows, as_rows
+from .columns import Columns
+from .device import Device, DeviceArray, detached, device_of
+from .placement import dtype_name, library_of
+
+
+def score_device_rows(
+    X: DeviceArray,
+    on_device: Callable[..., Any],
+    score: Callable[[Rows], Array],
+    columns: Columns,
+    row_shape: tuple[int, ...],
+    classes: Array | None,
+    out: Any,
+) -> Any:
+    """`score_rows` for a device. Where `on_device` returns None, `score` reads a copy.
+
+    `classes` are given if the scores are labels.
+    """
+    device, X = device_of(X), detached(X)
+    columns.check_names(None)
+    columns.check_width(np.empty((0, X.shape[1])))
+    if out is not None:
+        _check_output(device, X, out, (X.shape[0], *row_shape))
+    dtype = device.result_dtype(X) if out is None else dtype_name(out)
+    with device.working():
+        # `out` may share memory with `X`, so it is filled only when the rows have been read.
+        result = on_device(device, X, dtype)
+        if result is None:
+            device.check_finite(X)
+            result = score(as_rows(X))
+            if (kind := dtype if classes is None else device.label_dtype(classes)) is not None:
+                result = device.put(result, kind)
+        if out is None:
+            return result
+        detached(out)[...] = result
+        return out
+
+
+def _check_output(device: Device, X: DeviceArray, out: Any, shape: tuple[int, ...]) -> None:
+    if library_of(X) == "jax":
+        raise TypeError("out cannot be used with JAX, whose arrays never change")
+    if not device.holds(out):
+        raise TypeError(f"out must be an array of the same library as X, on {X.device}")
+    if dtype_name(out) not in ("float32", "float64"):
+        raise ValueError(f"out must hold float32 or float64, but it holds {out.dtype}")
+    if tuple(out.shape) != shape:
+        raise ValueError(f"out has shape {tuple(out.shape)}, but the result has shape {shape}")
