@@ -1,5 +1,6 @@
 """One device of one array library, and the arithmetic that all the code for devices shares."""
 
+import re
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
@@ -23,6 +24,8 @@ DeviceArray = Any
 BLOCK_BYTES = 2**28
 # A float32 sum of this many products keeps about six digits.
 _RUN_ROWS = 1024
+
+_OUT_OF_MEMORY = re.compile("out of memory|RESOURCE_EXHAUSTED", re.IGNORECASE)
 
 _DEVICES: dict[tuple[str, ...], "Device"] = {}
 
@@ -82,7 +85,7 @@ class Device:
                 yield
             except (RuntimeError, MemoryError, ValueError) as error:
                 # The libraries share no type for it. A plain MemoryError has its remedy already.
-                if type(error) is MemoryError or "out of memory" not in str(error).lower():
+                if type(error) is MemoryError or not _OUT_OF_MEMORY.search(str(error)):
                     raise
                 raise MemoryError(
                     f"{self._place} ran out of memory; free some, {remedy}, or move X to the host"
