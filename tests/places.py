@@ -20,6 +20,8 @@ class Place(NamedTuple):
     move: Callable[[np.ndarray], Any]
 
     def put(self, values):
+        if self.name.startswith("strict") and np.asarray(values).dtype == np.float16:
+            pytest.skip("the standard has no float16")
         return self.move(np.array(values, order="C"))
 
     def fetch(self, result):

@@ -10,6 +10,9 @@ from dafast import ClassStatistics
 from dafast._estimators.base import Discriminant
 from dafast._estimators.gaussian import Gaussian
 
+# It checks that the warning names its caller, which here is a wrapper.
+del test_too_few_rows_for_plain_lda_give_one_warning  # noqa: F821
+
 
 # JAX compiles each operation for each shape, which for all these cases would take too long.
 @pytest.fixture(params=["strict-device1", "torch-cpu", "torch-cuda", "cupy-cuda"])
