@@ -76,5 +76,5 @@ def describe() -> list[str]:
         f"{psutil.virtual_memory().total / 2**30:.0f} GiB; measured limits "
         f"{THREADS * limit.flops / 1e9:.0f} GF/s in float64, "
         f"{THREADS * limit.memory_bytes / 1e9:.0f} GB/s from memory",
-        f"dafast {build['version']} ({build['instruction_set']}, {build['compiler']}), {libraries}",
+        f"dafast {build.version} ({build.instruction_set}, {build.compiler}), {libraries}",
     ]
