@@ -28,4 +28,18 @@ struct BuildInfo {
 
 DAFAST_API BuildInfo build_info();
 
+namespace detail {
+
+/// The parallel loops that this thread's calls have run so far, for the benchmarks.
+struct LoopCounts {
+  long loops = 0;
+  double seconds = 0;
+  /// Those seconds if each loop had run on one thread, and its tasks were equal and shared out.
+  double shared_seconds = 0;
+};
+
+DAFAST_API LoopCounts loop_counts();
+
+}  // namespace detail
+
 }  // namespace dafast

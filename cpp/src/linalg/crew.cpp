@@ -1,28 +1,8 @@
 #include "linalg/crew.hpp"
 
-#include <thread>
-
 #include "runtime/parallel.hpp"
 
 namespace dafast::detail {
-namespace {
-
-/// This many polls outlast the usual wait between two steps. A longer wait suggests that the
-/// thread waited for has no core, so the waiting one offers its own.
-constexpr int kPollsBeforeYielding = 1000;
-
-template <class Condition>
-void wait_until(const Condition& holds) {
-  for (int polls = 0; polls < kPollsBeforeYielding; ++polls) {
-    if (holds()) return;
-#if defined(__x86_64__)
-    __builtin_ia32_pause();
-#endif
-  }
-  while (!holds()) std::this_thread::yield();
-}
-
-}  // namespace
 
 Crew::Crew(Index most, double work)
     : work_(work), offers_(std::max<Index>(1, std::min<Index>(most, threads_for(work)))) {}
@@ -38,19 +18,25 @@ void Crew::run(const std::function<void()>& lead) {
     try {
       lead();
     } catch (...) {
-      dismissed_ = true;
+      dismiss();
       throw;
     }
-    dismissed_ = true;
+    dismiss();
   });
+}
+
+void Crew::dismiss() {
+  dismissed_ = true;
+  offered_.notify();
 }
 
 void Crew::offer_and_wait(Index parts) {
   unfinished_.store(parts, std::memory_order_relaxed);
   for (Index part = parts - 1; part >= 0; --part)
     offers_[part].open.store(true, std::memory_order_release);
+  offered_.notify();  // A member that falls asleep just now misses this step, and no more.
   take_parts(0);
-  wait_until([&] { return unfinished_ == 0; });
+  finished_.wait_until([&] { return unfinished_ == 0; });
 }
 
 void Crew::take_parts(Index member) {
@@ -61,13 +47,13 @@ void Crew::take_parts(Index member) {
     const bool taken = open && open.exchange(false);
     if (!taken) continue;
     call_(task_, part);
-    --unfinished_;
+    if (--unfinished_ == 0) finished_.notify();
   }
 }
 
 void Crew::stand_by(Index member) {
   while (!dismissed_) {
-    wait_until([&] { return offers_[member].open || dismissed_; });
+    offered_.wait_until([&] { return offers_[member].open || dismissed_; });
     take_parts(member);
     // Only the calling thread hears Ctrl-C, and it need not be the leader.
     checkpoint();

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "dafast/views.hpp"
+#include "runtime/signal.hpp"
 
 namespace dafast::detail {
 
@@ -56,6 +57,7 @@ class Crew {
     std::atomic<bool> open{false};
   };
 
+  void dismiss();
   void offer_and_wait(Index parts);
   void take_parts(Index member);
   void stand_by(Index member);
@@ -63,6 +65,7 @@ class Crew {
   double work_;
   std::vector<Offer> offers_;
   std::atomic<bool> dismissed_{false};
+  Signal offered_, finished_;
   alignas(kCacheLine) std::atomic<Index> unfinished_{0};
   const void* task_ = nullptr;
   void (*call_)(const void*, Index) = nullptr;

@@ -3,6 +3,7 @@
 #include <exception>
 #include <mutex>
 
+#include "runtime/team.hpp"
 #include "runtime/thread_count.hpp"
 
 namespace dafast::detail {
@@ -15,11 +16,12 @@ constexpr std::chrono::milliseconds kReportInterval{50};
 
 thread_local Scope* current = nullptr;
 thread_local bool is_caller = false;
+thread_local bool is_in_parallel_loop = false;
+thread_local LoopCounts counts;
 
 /// Unwinds the other tasks after one has thrown.
 struct Abandoned {};
 
-#ifdef _OPENMP
 /// Keeps the error of the earliest task that failed, which a single thread would have met first.
 class FirstError {
  public:
@@ -41,32 +43,74 @@ class FirstError {
   Index task_ = 0;
 };
 
-void run_team(Index count, int threads, void (*task)(const void*, Index), const void* context) {
-  Scope* const scope = current;
-  std::atomic<Index> next{0};
-  FirstError first_error;
-#pragma omp parallel num_threads(threads)
-  {
-    Scope* const earlier = current;
-    current = scope;
-    Index i = next++;
-    try {
-      for (; i < count; i = next++) {
-        checkpoint();
-        task(context, i);
-      }
-    } catch (const Abandoned&) {
-    } catch (...) {
-      next = count;
-      if (scope) scope->failed = true;
-      first_error.record(i);
-    }
-    current = earlier;
-  }
-  if (scope) scope->failed = false;
-  first_error.rethrow_if_any();
+int thread_limit() {
+  const int asked = current ? current->execution.threads : 0;
+  return asked > 0 ? asked : default_threads();
 }
-#endif
+
+/// Tasks that threads claim one by one, so that a thread which comes late finds none and delays
+/// nobody.
+class Loop final : public Job {
+ public:
+  Loop(Index count, void (*task)(const void*, Index), const void* context)
+      : count_(count), task_(task), context_(context) {}
+
+  void run(int threads) {
+    {
+      Helpers helpers(*this, threads - 1, thread_limit());
+      is_in_parallel_loop = true;
+      do {
+        if (next_ + 1 < count_) helpers.recruit();
+      } while (run_next_task());
+      is_in_parallel_loop = false;
+    }
+    if (scope_) scope_->failed = false;
+    first_error_.rethrow_if_any();
+  }
+
+  void help() override {
+    current = scope_;
+    while (run_next_task()) {
+    }
+    current = nullptr;
+  }
+
+ private:
+  /// Returns false if none was left.
+  bool run_next_task() {
+    const Index i = next_++;
+    if (i >= count_) return false;
+    try {
+      checkpoint();
+      task_(context_, i);
+    } catch (const Abandoned&) {
+      next_ = count_;
+    } catch (...) {
+      next_ = count_;
+      if (scope_) scope_->failed = true;
+      first_error_.record(i);
+    }
+    return true;
+  }
+
+  const Index count_;
+  void (*const task_)(const void*, Index);
+  const void* const context_;
+  Scope* const scope_ = current;
+  std::atomic<Index> next_{0};
+  FirstError first_error_;
+};
+
+void run_in_parallel(Index count, int threads, void (*task)(const void*, Index),
+                     const void* context) {
+  const auto start = std::chrono::steady_clock::now();
+  Loop(count, task, context).run(threads);
+  const std::chrono::duration<double> taken = std::chrono::steady_clock::now() - start;
+  const Index rounds = (count + threads - 1) / threads;
+  counts.loops += 1;
+  counts.seconds += taken.count();
+  counts.shared_seconds += taken.count() * rounds / count;
+}
 
 }  // namespace
 
@@ -100,20 +144,14 @@ void checkpoint(double work) {
 }
 
 int threads_for(double work) {
-  if (work < 2 * kWorkPerThread || !may_use_threads()) return 1;
-  const int asked = current ? current->execution.threads : 0;
-  const int most = asked > 0 ? asked : default_threads();
-  return static_cast<int>(std::min<double>(most, work / kWorkPerThread));
+  if (work < 2 * kWorkPerThread || is_in_parallel_loop || !may_use_threads()) return 1;
+  return static_cast<int>(std::min<double>(thread_limit(), work / kWorkPerThread));
 }
 
-void run_tasks(Index count, [[maybe_unused]] int threads, void (*task)(const void*, Index),
-               const void* context) {
-#ifdef _OPENMP
-  if (threads > 1) {
-    const TeamPermit permit(threads);
-    if (permit.granted()) return run_team(count, threads, task, context);
-  }
-#endif
+LoopCounts loop_counts() { return counts; }
+
+void run_tasks(Index count, int threads, void (*task)(const void*, Index), const void* context) {
+  if (threads > 1) return run_in_parallel(count, threads, task, context);
   constexpr Index kTasksPerCheckpoint = 4;  // Spares tiny loops the clock.
   for (Index i = 0; i < count; ++i) {
     task(context, i);

@@ -18,6 +18,8 @@
 #include <climits>
 #include <cmath>
 #include <cstdio>
+#include <memory>
+#include <mutex>
 #include <system_error>
 #include <utility>
 #include <vector>
@@ -74,6 +76,24 @@ void prefer_huge_pages([[maybe_unused]] void* data, [[maybe_unused]] std::size_t
 // Processes
 
 void call_in_forked_children(void (*handler)()) { pthread_atfork(nullptr, nullptr, handler); }
+
+// A `std::thread` would not do: as it ends, it has malloc reserve the room that it has just proved.
+bool can_start_threads(std::size_t count) {
+  const std::unique_ptr<pthread_t[]> trials(new (std::nothrow) pthread_t[count]);
+  if (!trials) return false;
+  const auto wait_at = [](void* gate) -> void* {
+    const std::lock_guard lock(*static_cast<std::mutex*>(gate));
+    return nullptr;
+  };
+  std::mutex gate;
+  std::unique_lock closed(gate);
+  std::size_t started = 0;
+  while (started < count && pthread_create(&trials[started], nullptr, wait_at, &gate) == 0)
+    ++started;
+  closed.unlock();
+  for (std::size_t i = 0; i < started; ++i) pthread_join(trials[i], nullptr);
+  return started == count;
+}
 
 bool is_forked_child() {
   constexpr std::size_t kFlagsField = 6;         // Counted from the field after the name.

@@ -25,6 +25,9 @@ void prefer_huge_pages(void* data, std::size_t bytes);
 /// Has `handler` run in the child of every later fork.
 void call_in_forked_children(void (*handler)());
 
+/// Whether this many more threads can exist at once, as a trial shows.
+bool can_start_threads(std::size_t count);
+
 /// Whether this process came from a fork and has not started a new program since. False where the
 /// system does not say.
 bool is_forked_child();

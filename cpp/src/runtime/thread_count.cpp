@@ -3,16 +3,12 @@
 #ifdef _OPENMP
 #include <omp.h>
 
-#include <algorithm>
 #include <atomic>
-#include <chrono>
 #include <cstdlib>
-#include <future>
-#include <thread>
-#include <vector>
 
 #include "runtime/cgroup.hpp"
 #include "runtime/system.hpp"
+#include "runtime/team.hpp"
 #endif
 
 namespace dafast::detail {
@@ -23,26 +19,12 @@ namespace {
 /// Set for good once OpenMP cannot be relied on. From then on, every call runs on its own thread.
 std::atomic<bool> openmp_is_unsafe{false};
 
-/// The `TeamPermit`s that exist now.
-std::atomic<int> permits{0};
-
 void give_up_openmp() { openmp_is_unsafe = true; }
-
-/// The wait has a limit, because a team may have minutes of work or be stuck in a callback. Such a
-/// team is most unlikely to finish in the moment between OpenMP's shutdown and the process's end.
-void wait_for_teams() {
-  constexpr std::chrono::seconds kLongestWait{1};
-  constexpr std::chrono::milliseconds kPause{1};  // Too short for anybody to notice.
-  const auto deadline = std::chrono::steady_clock::now() + kLongestWait;
-  while (permits > 0 && std::chrono::steady_clock::now() < deadline) {
-    std::this_thread::sleep_for(kPause);
-  }
-}
 
 /// Lives from when the library is loaded until the process exits.
 ///
-/// GCC's OpenMP keeps its threads between parallel regions. They do not survive a fork, and a child
-/// would wait for them for ever. At exit, LLVM's OpenMP shuts down after this object is destroyed,
+/// OpenMP's threads do not survive a fork, and a child would wait for them for ever. At exit,
+/// LLVM's OpenMP shuts down after this object is destroyed,
 /// and aborts if another thread then begins or ends a parallel region.
 struct ProcessWatch {
   ProcessWatch() {
@@ -53,9 +35,9 @@ struct ProcessWatch {
     if (os::loaded_before(openmp, this) && os::is_forked_child()) give_up_openmp();
   }
   ~ProcessWatch() {
-    if (openmp_is_unsafe) return;  // A forked child has its parent's count, but none of the teams.
+    if (openmp_is_unsafe) return;  // A forked child has none of its parent's threads.
     give_up_openmp();
-    wait_for_teams();
+    disband_team();
   }
 };
 const ProcessWatch process_watch;
@@ -81,51 +63,18 @@ const Processors& processors() {
   return *kept;
 }
 
-/// Whether this many more threads can exist at once.
-bool trial_starts(int count) {
-  std::promise<void> release;
-  const std::shared_future<void> released = release.get_future();
-  std::vector<std::thread> trials;
-  trials.reserve(count);
-  try {
-    for (int i = 0; i < count; ++i) trials.emplace_back([released] { released.wait(); });
-  } catch (const std::exception&) {
-    // The count below tells.
-  }
-  release.set_value();
-  for (std::thread& trial : trials) trial.join();
-  return int(trials.size()) == count;
-}
-
-/// OpenMP ends the process if it cannot start a thread, so try with threads that can fail safely.
-bool can_start(int threads) {
-  thread_local int proven = 1;
-  // A trial's threads reserve memory for malloc as they end, so only a second trial is true.
-  const int more = threads - proven;
-  if (more > 0 && !(trial_starts(more) && trial_starts(more))) return false;
-  proven = std::max(proven, threads);
-  return true;
-}
-
 }  // namespace
 
 bool may_use_threads() { return !openmp_is_unsafe && !omp_in_parallel(); }
 
-TeamPermit::TeamPermit(int threads) {
-  const bool startable = can_start(threads);
-  ++permits;  // In this order, an exit either waits for the team or is seen on the next line.
-  granted_ = startable && !openmp_is_unsafe;
-}
-
-TeamPermit::~TeamPermit() { --permits; }
-
 int default_threads() { return threads_under_quota(omp_get_max_threads(), processors()); }
+
+int usable_processors() { return threads_under_quota(processors().count, processors()); }
 
 #else
 
 bool may_use_threads() { return false; }
-TeamPermit::TeamPermit(int) {}
-TeamPermit::~TeamPermit() = default;
+int usable_processors() { return 1; }
 int default_threads() { return 1; }
 
 #endif

@@ -8,24 +8,12 @@ namespace dafast::detail {
 /// False in a build without OpenMP, inside a parallel region, in a forked child, and during exit.
 bool may_use_threads();
 
-/// Allows the calling thread to lead a team of threads. Hold it until the team has finished.
-class TeamPermit {
- public:
-  explicit TeamPermit(int threads);
-  ~TeamPermit();
-  TeamPermit(const TeamPermit&) = delete;
-  TeamPermit& operator=(const TeamPermit&) = delete;
-
-  /// False if the system would not start so many threads, or if the process has begun to exit.
-  bool granted() const { return granted_; }
-
- private:
-  bool granted_ = false;
-};
-
 /// The threads for a large call that names no count: OpenMP's setting if somebody chose it, and
 /// otherwise no more than a CPU quota can keep busy.
 int default_threads();
+
+/// The processors that the process can keep busy, whatever OpenMP is set to.
+int usable_processors();
 
 /// What `default_threads` goes by, apart from OpenMP's setting.
 struct Processors {
