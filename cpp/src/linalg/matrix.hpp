@@ -2,6 +2,7 @@
 #pragma once
 
 #include <Eigen/Core>
+#include <cmath>
 #include <limits>
 #include <numeric>
 #include <vector>
@@ -56,15 +57,24 @@ inline Matrix to_matrix(const View<const double>& values) {
   return matrix;
 }
 
+/// The threads that can share out the tiles of a sum of this many bytes.
+inline double tile_sharers(double bytes, double work) {
+  constexpr double kBytesEach = 128 << 10;  // Over ten tiles of the triangle.
+  return std::min<double>(threads_for(work), std::floor(bytes / kBytesEach));
+}
+
 /// The threads that may each keep sums of their own: `tiled` bytes whose tiles they could divide
-/// among them instead, and `other` bytes. Memory then does not grow with the machine.
+/// among them instead, and `other` bytes. Memory then does not grow with the machine. It is 1
+/// where dividing the tiles keeps more threads busy, or as many without leaving the cache.
 inline Index private_copies(double tiled, double other, double work) {
-  constexpr double kMostEach = 8 << 20, kMostInAll = 256 << 20;
+  constexpr double kCached = 16 << 20, kMostInAll = 256 << 20;
   const double bytes = tiled + other + 1;
   // Clearing and adding up a copy must be a small part of a thread's work.
-  const double copies = std::clamp<double>(work / (16 * bytes), 1, threads_for(work));
-  if (tiled > kMostEach || tiled * copies > kMostInAll) return 1;
-  return static_cast<Index>(std::clamp(kMostInAll / bytes, 1.0, copies));
+  const double affordable = std::floor(std::min(work / 16, kMostInAll) / bytes);
+  const double copies = std::clamp<double>(affordable, 1, threads_for(work));
+  const double sharers = tile_sharers(tiled, work);
+  if (sharers > copies || (sharers == copies && tiled * copies > kCached)) return 1;
+  return static_cast<Index>(copies);
 }
 
 /// A rows x cols sum, to which add(first, last, sum) adds the terms [first, last) of `size`. The
@@ -77,7 +87,10 @@ Matrix parallel_sum(Index size, Index rows, Index cols, double work, const Add& 
     sums[part] = zeros(rows, cols);
     add(size * part / parts, size * (part + 1) / parts, sums[part]);
   });
-  for (Index part = 1; part < parts; ++part) sums[0] += sums[part];
+  parallel_ranges(rows, 1, kElementWork * (parts - 1) * rows * cols, [&](Index first, Index last) {
+    for (Index part = 1; part < parts; ++part)
+      sums[0].middleRows(first, last - first) += sums[part].middleRows(first, last - first);
+  });
   return std::move(sums[0]);
 }
 

@@ -6,14 +6,23 @@ namespace {
 constexpr Index kWidth = kPanel<double>;
 constexpr Index kPanelsPerGroup = 8;
 
-/// Packs the columns of `z` into standard panels.
+/// Packs `z` as `add_packed_gram` takes it.
 void pack(const View<const double>& z, double* panels) {
-  parallel_for(ceil_div(z.cols, kWidth), kElementWork * z.rows * z.cols, [&](Index p) {
+  const Index count = ceil_div(z.cols, kWidth);
+  parallel_for(ceil_div(z.rows, kDepth) * count, kElementWork * z.rows * z.cols, [&](Index task) {
+    const Index first = task / count * kDepth, p = task % count;
+    const Index depth = std::min(kDepth, z.rows - first);
     const Index lanes = std::min(kWidth, z.cols - p * kWidth);
-    double* panel = panels + p * z.rows * kWidth;
-    if (lanes < kWidth) std::fill_n(panel, z.rows * kWidth, 0.0);
-    copy_rows(column_range(z, p * kWidth, lanes), panel, kWidth);
+    double* panel = panels + (first * count + p * depth) * kWidth;
+    if (lanes < kWidth) std::fill_n(panel, depth * kWidth, 0.0);
+    copy_rows(column_range(row_range(z, first, depth), p * kWidth, lanes), panel, kWidth);
   });
+}
+
+/// The row and column of a lower triangle's entry, counted row by row.
+std::pair<Index, Index> place_in_triangle(Index entry) {
+  const auto row = static_cast<Index>((std::sqrt(8.0 * entry + 1) - 1) / 2);
+  return {row, entry - row * (row + 1) / 2};
 }
 
 }  // namespace
@@ -43,23 +52,33 @@ Matrix product(const View<const double>& a, const View<const double>& b) {
   return c;
 }
 
+Index rows_to_pack(Index columns, Index element_bytes) {
+  constexpr Index kBytesPerThread = 2 << 20, kMostBlocks = 32;
+  const Index threads = threads_for(double(kMostBlocks) * kDepth * columns * columns);
+  if (threads == 1) return kDepth;
+  const Index blocks = threads * kBytesPerThread / (kDepth * columns * element_bytes);
+  return kDepth * std::clamp<Index>(blocks, 1, kMostBlocks);
+}
+
 template <class T>
-void add_packed_gram(const T* panels, Index depth, const View<double>& sum, Update update,
+void add_packed_gram(const T* panels, Index rows, const View<double>& sum, Update update,
                      kernels::Prefetch* prefetch) {
   constexpr Index kLanes = kPanel<T>;
+  constexpr Index kTasksPerThread = 12;  // The last task leaves the others idle for half its time.
   const Index order = sum.rows, count = ceil_div(order, kLanes);
-  const double work = double(depth) * order * order;
+  const double work = double(rows) * order * order;
   const int threads = threads_for(work);
   if (threads > 1) prefetch = nullptr;  // It has one cursor.
   Index group = kPanelsPerGroup;
-  while (threads > 1 && group > 1 && count * count < 6 * threads * group * group) group /= 2;
-  const Index groups = ceil_div(count, group);
-  const auto panel = [&](Index p) {
-    return standard_panel(panels + p * depth * kLanes, depth, std::min(kLanes, order - p * kLanes));
-  };
+  while (threads > 1 && group > 1 && count * count < 2 * kTasksPerThread * threads * group * group)
+    group /= 2;
+  const Index groups = ceil_div(count, group), tasks = groups * (groups + 1) / 2;
   // A task holds one group of row panels in cache, and streams one group of column panels by it.
-  parallel_for(groups * groups, work, [&](Index task) {
-    const Index top = (groups - 1 - task / groups) * group, left = task % groups * group;
+  const auto add_block = [&](Index top, Index left, const T* block, Index depth) {
+    const auto panel = [&](Index p) {
+      const Index lanes = std::min(kLanes, order - p * kLanes);
+      return standard_panel(block + p * depth * kLanes, depth, lanes);
+    };
     for (Index q = left; q < std::min(count, left + group); ++q) {
       for (Index p = std::max(top, q); p < std::min(count, top + group); ++p) {
         const View<double> tile =
@@ -67,6 +86,13 @@ void add_packed_gram(const T* panels, Index depth, const View<double>& sum, Upda
         multiply(transposed(panel(p)), panel(q), tile,
                  {update, p == q ? Shape::lower_c : Shape::full, prefetch});
       }
+    }
+  };
+  parallel_for(tasks, work, [&](Index task) {
+    const auto [row, column] = place_in_triangle(tasks - 1 - task);
+    for (Index first = 0; first < rows; first += kDepth) {
+      add_block(row * group, column * group, panels + first * count * kLanes,
+                std::min(kDepth, rows - first));
     }
   });
 }
@@ -76,11 +102,12 @@ template void add_packed_gram(const double*, Index, const View<double>&, Update,
 template void add_packed_gram(const float*, Index, const View<double>&, Update, kernels::Prefetch*);
 
 void add_gram(const View<const double>& z, Matrix& sum, Update update) {
-  const Buffer<double> panels(std::min(kDepth, z.rows) * ceil_div(z.cols, kWidth) * kWidth);
-  for (Index first = 0; first < z.rows; first += kDepth) {
-    const Index depth = std::min(kDepth, z.rows - first);
-    pack(row_range(z, first, depth), panels.data());
-    add_packed_gram(panels.data(), depth, view(sum), update);
+  const Index step = z.rows > kDepth ? rows_to_pack(z.cols, sizeof(double)) : kDepth;
+  const Buffer<double> panels(std::min(step, z.rows) * ceil_div(z.cols, kWidth) * kWidth);
+  for (Index first = 0; first < z.rows; first += step) {
+    const Index rows = std::min(step, z.rows - first);
+    pack(row_range(z, first, rows), panels.data());
+    add_packed_gram(panels.data(), rows, view(sum), update);
   }
 }
 

@@ -17,9 +17,14 @@ inline Matrix product_transposed(const Matrix& a, const Matrix& b) {
   return product(view(a), transposed(view(b)));
 }
 
-/// Adds Z'Z to the lower triangle of `sum`, where Z is `depth` rows packed in standard panels.
+/// How many rows to pack for one `add_packed_gram`: a multiple of kDepth. Threads that share a sum
+/// take more, so that they meet seldom and each keeps a tile of it in cache for long.
+Index rows_to_pack(Index columns, Index element_bytes);
+
+/// Adds Z'Z to the lower triangle of `sum`. Z is packed in blocks of kDepth rows, of which the last
+/// may be shorter, and each block in standard panels.
 template <class T>
-void add_packed_gram(const T* panels, Index depth, const View<double>& sum,
+void add_packed_gram(const T* panels, Index rows, const View<double>& sum,
                      Update update = Update::add, kernels::Prefetch* prefetch = nullptr);
 
 /// Adds Z'Z to the lower triangle of `sum`. What lies above the diagonal becomes unspecified.

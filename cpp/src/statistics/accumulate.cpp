@@ -3,19 +3,12 @@
 #include <cmath>
 
 #include "linalg/product.hpp"
-#include "rows/sparse_origin.hpp"
-#include "statistics/census.hpp"
 #include "statistics/class_order.hpp"
 #include "statistics/scatter.hpp"
+#include "statistics/sparse_pass.hpp"
 
 namespace dafast::detail {
 namespace {
-
-std::vector<Matrix> zero_squares(Index count, Index features) {
-  std::vector<Matrix> squares(count);
-  for (Matrix& square : squares) square = zeros(features, features);
-  return squares;
-}
 
 /// Accumulates a range of dense rows, one packed block at a time.
 template <class T>
@@ -31,11 +24,12 @@ class DensePass {
         in_place_(plan.source.is_plain() && has_contiguous_rows(X_) && X_.scalar == scalar_of<T>()),
         pooled_(std::all_of(plan.slots.begin(), plan.slots.end(),
                             [](Index slot) { return slot == 0; })) {
-    // Narrow blocks stay in the first-level cache. At most kDepth rows keep the float32 sums of
-    // byte products exact.
+    // Narrow blocks stay in the first-level cache. Products are added in float64 after at most
+    // kDepth rows, which keeps the float32 sums of byte products exact.
     constexpr Index kBlockBytes = 16 << 10, kFewestRows = 128;
     const Index row_bytes = stride(plan) * sizeof(T);
     block_ = row_bytes > 1024 ? kDepth : std::clamp(kBlockBytes / row_bytes, kFewestRows, kDepth);
+    if (shares_tiles()) block_ = rows_to_pack(features_, sizeof(T));
     block_ = std::min(block_, X_.rows);
     // A chunk holds about a block of each class, but converted rows take no more than a few times
     // the sums.
@@ -71,8 +65,19 @@ class DensePass {
   std::vector<Matrix> squares;
 
  private:
-  Buffer<T> new_panels() const {
-    return Buffer<T>(block_ * ceil_div(features_, kPanel<T>) * kPanel<T>);
+  Index packed_width() const { return ceil_div(features_, kPanel<T>) * kPanel<T>; }
+  Buffer<T> new_panels() const { return Buffer<T>(block_ * packed_width()); }
+
+  /// Whether threads divide the tiles of each square. If not, they take a class each.
+  bool shares_tiles() const {
+    constexpr Index kWideEnough = 512;  // From here on, a square does not fit one core's cache.
+    constexpr Index kClassesPerThread = 2;
+    const double work = double(X_.rows) * features_ * features_;
+    const double sharers = tile_sharers(8.0 * features_ * features_, work);
+    const Index threads = threads_for(work);
+    if (sharers < 2) return false;
+    if (sharers == threads && features_ >= kWideEnough) return true;
+    return plan_.n_squares < kClassesPerThread * sharers;
   }
 
   /// The rows where they lie, or else copied into `staged`.
@@ -107,10 +112,8 @@ class DensePass {
   void add_by_class(const kernels::RowBlock<T>& chunk, kernels::Prefetch* ahead) {
     const Index classes = plan_.shifts.rows();
     order_.sort(chunk.labels, chunk.count, classes, [](Index) { return true; });
-    // Wide rows keep all threads busy on one class's tiles; narrow ones go a class to a thread.
-    constexpr Index kWideEnough = 512;
     const double work =
-        features_ >= kWideEnough ? 0 : double(chunk.count) * features_ * (features_ + kElementWork);
+        shares_tiles() ? 0 : double(chunk.count) * features_ * (features_ + kElementWork);
     parallel_ranges(classes, 1, work, [&](Index first, Index last) {
       const bool alone = last - first == classes;
       const Buffer<T> own = alone ? Buffer<T>() : new_panels();
@@ -129,18 +132,39 @@ class DensePass {
     });
   }
 
+  /// Packs the columns [first, last) of a block, as `add_packed_gram` takes them.
+  void pack_columns(const kernels::RowBlock<T>& block, Index first, Index last) const {
+    for (Index row = 0; row < block.count; row += kDepth) {
+      kernels::RowBlock<T> part = block;
+      part.count = std::min(kDepth, block.count - row);
+      if (block.order) {
+        part.order += row;
+      } else {
+        part.data += row * block.row_stride;
+        part.labels += row;
+        if (block.weights) part.weights += row;
+      }
+      part.cols = last - first;
+      part.data += first;
+      part.shifts += first;
+      part.sums += first;
+      part.panels += row * packed_width() + first * part.count;
+      loops_for<T>().pack_residuals(part);
+    }
+  }
+
   void add_block(const kernels::RowBlock<T>& block, Matrix& square,
                  kernels::Prefetch* ahead) const {
-    parallel_ranges(features_, kPanel<T>, kElementWork / 2 * block.count * features_,
-                    [&](Index first, Index last) {
-                      kernels::RowBlock<T> columns = block;
-                      columns.data += first;
-                      columns.shifts += first;
-                      columns.sums += first;
-                      columns.panels += first * block.count;
-                      columns.cols = last - first;
-                      loops_for<T>().pack_residuals(columns);
-                    });
+    // Threads divide the columns, so that each class sum has one writer, in runs that are as long
+    // as can be, because memory serves those best.
+    constexpr Index kRunsPerThread = 2;
+    const double work = kElementWork / 2 * block.count * features_;
+    const Index threads = threads_for(work), panels = ceil_div(features_, kPanel<T>);
+    const Index runs = threads == 1 ? 1 : std::min(panels, kRunsPerThread * threads);
+    parallel_for(runs, work, [&](Index run) {
+      pack_columns(block, panels * run / runs * kPanel<T>,
+                   std::min(features_, panels * (run + 1) / runs * kPanel<T>));
+    });
     add_packed_gram(block.panels, block.count, view(square), Update::add, ahead);
   }
 
@@ -181,50 +205,26 @@ std::vector<Matrix> accumulate_dense(const PassPlan& plan, Matrix& sums) {
                                                           last - first, features, stride);
     }
   });
-  for (Index part = 1; part < parts; ++part) {
-    for (Index slot = 0; slot < plan.n_squares; ++slot)
-      squares[slot] += passes[part]->squares[slot];
-  }
-  return squares;
-}
-
-/// Multiplies only the stored entries, and the few columns whose shift is not zero. Every thread
-/// reads all rows and owns some rows of the result, so nothing is kept twice.
-std::vector<Matrix> accumulate_sparse(const PassPlan& plan, Matrix& sums) {
-  const Input& X = plan.source.X;
-  const Index classes = plan.shifts.rows();
-  std::vector<Matrix> squares = zero_squares(plan.n_squares, X.cols);
-  sums.setZero();
-  std::vector<SparseOrigin> origins;
-  for (Index k = 0; k < classes; ++k) origins.emplace_back(plan.shifts.row(k));
-
-  const double entries = stored_entries(X), work = kElementWork * entries * (1 + entries / X.rows);
-  const Index owners = threads_for(work);
-  std::vector<Index> owner_of(X.cols);
-  for (Index j = 0; j < X.cols; ++j) owner_of[j] = j / 16 % owners;  // Whole cache lines of `sums`.
-  parallel_for(owners, work, [&](Index owner) {
-    std::vector<std::pair<Index, double>> residuals;
-    for (Index i = 0; i < X.rows; ++i) {
-      const Index k = plan.data.labels[i];
-      if (plan.slots[k] < 0) continue;
-      const double weight = weight_of(plan.data, i);
-      Matrix& square = squares[plan.slots[k]];
-      residuals.clear();
-      origins[k].for_each_residual(X, i, [&](Index j, double value) {
-        residuals.emplace_back(j, value);
-        if (owner_of[j] != owner) return;
-        const double weighted = weight * value;
-        sums(k, j) += weighted;
-        double* row = &square(j, 0);
-        for (const auto& [column, other] : residuals) row[column] += weighted * other;
-      });
-      if (i % 256 == 255) checkpoint();
+  const Index square_rows = plan.n_squares * features;
+  const double adding = kElementWork / 2 * (parts - 1) * square_rows * features;
+  parallel_ranges(parts > 1 ? square_rows : 0, 1, adding, [&](Index first, Index last) {
+    for (Index row = first; row < last; ++row) {
+      const Index slot = row / features, i = row % features;
+      for (Index part = 1; part < parts; ++part)
+        squares[slot].row(i).head(i + 1) += passes[part]->squares[slot].row(i).head(i + 1);
     }
   });
   return squares;
 }
 
 }  // namespace
+
+std::vector<Matrix> zero_squares(Index count, Index features) {
+  std::vector<Matrix> squares(count);
+  parallel_for(count, kElementWork * count * features * features,
+               [&](Index slot) { squares[slot] = zeros(features, features); });
+  return squares;
+}
 
 std::vector<Matrix> accumulate(const PassPlan& plan, Matrix& sums) {
   // Above this share of stored entries, dense tiles outrun scattered additions.

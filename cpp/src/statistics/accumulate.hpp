@@ -18,4 +18,6 @@ struct PassPlan {
 /// Sets `sums` (classes x features), and returns the lower triangles of the squares.
 std::vector<Matrix> accumulate(const PassPlan& plan, Matrix& sums);
 
+std::vector<Matrix> zero_squares(Index count, Index features);
+
 }  // namespace dafast::detail
