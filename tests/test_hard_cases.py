@@ -256,6 +256,17 @@ def test_slight_shrinkage_of_wide_data(estimator, shrinkage):
     assert_exact((estimator, {"shrinkage": shrinkage}), X, y, T)
 
 
+@pytest.mark.parametrize("shrinkage", [1e-5, 1e-7, 1e-10])
+@pytest.mark.parametrize("repeated", [0, 4])
+def test_slight_shrinkage_of_wide_data_on_its_own_rows(shrinkage, repeated):
+    """They lie in the rows' span, where nearly all of a standardized distance cancels."""
+    X, y = gaussians(24, 90)
+    X, y = np.r_[X, X[:repeated]], np.r_[y, y[:repeated]]
+    between = (X + X[::-1]) / 2
+    model = RDA(0.5, shrinkage).fit(X, y)
+    assert_close(model.predict_proba(between), exact_proba(X, y, between, 0.5, shrinkage), 1e-7)
+
+
 @pytest.mark.parametrize("solver", ["svd", "eigen"])
 @pytest.mark.parametrize("rows", [2, 5, 8, 9])
 @pytest.mark.parametrize("unit", [1, 1e4])

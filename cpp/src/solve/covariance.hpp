@@ -36,6 +36,10 @@ struct Covariance {
     return amount > 0 ? Vector(std::sqrt(amount) * target) : Vector::Zero(target.size());
   }
   bool has_ridge() const { return amount > 0 && (target > 0).any(); }
+  /// The trace of keep S, with each column in units of its ridge.
+  double variance_over_ridge() const {
+    return keep * (deviations * inverse_or_zero(ridge())).square().sum();
+  }
   /// Whether S is held as a root with fewer rows than columns.
   bool is_wide() const { return sum.is_root() && sum.root_rows() < sum.features(); }
   /// The root of the diagonal; zero for a column that is left out.

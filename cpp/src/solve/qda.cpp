@@ -118,9 +118,7 @@ class QuadraticSolver {
     fit.gaussian.scale *= whitening->scale();
     std::tie(fit.gaussian.metric, fit.gaussian.weights) = whitening->metric();
     fit.log_determinant = whitening->log_determinant();
-    fit.float32_suffices = fit.gaussian.metric != Metric::low_rank &&
-                           whitening->root().smallest > float32::kSmallestEigenvalue &&
-                           float32::has_range_for(fit.gaussian.scale);
+    fit.float32_suffices = whitening->suits_float32() && float32::has_range_for(fit.gaussian.scale);
     return fit;
   }
 
@@ -140,12 +138,9 @@ class QuadraticSolver {
       fail_singular(k, "It has ", rows + 1, " rows for ", columns,
                     " columns, and needs more rows than columns");
     if (!c.is_wide() || !c.has_ridge()) return whiten_features(std::move(c), context);
-    // The low-rank metric is a difference of two sums this large, and saves work only below d / 2
-    // rows.
-    constexpr double kLargestCancellation = 1e8;
-    const double relative_variance =
-        c.keep * (c.deviations * inverse_or_zero(c.ridge())).square().sum();
-    if (2 * rows < columns && relative_variance < kLargestCancellation)
+    // A root saves work only below d / 2 rows. A still slighter ridge is lost in its rounding.
+    constexpr double kMostVariance = 1e14;
+    if (2 * rows < columns && c.variance_over_ridge() < kMostVariance)
       return whiten_with_ridge(std::move(c), context);
     return whiten_features(std::move(c), context);
   }

@@ -1,6 +1,7 @@
 #include "solve/whitening.hpp"
 
 #include "linalg/canonical_root.hpp"
+#include "rows/precision.hpp"
 
 namespace dafast::detail {
 
@@ -32,6 +33,8 @@ std::pair<Metric, Matrix> Whitening::metric() const {
   const Index width = whiten(zeros(1, scale_.size())).cols();
   return {Metric::general, canonical_root(whiten_transposed(Matrix::Identity(width, width)))};
 }
+
+bool Whitening::suits_float32() const { return root_.smallest > float32::kSmallestEigenvalue; }
 
 double Whitening::log_determinant() const {
   const Vector logs = covariance_.statistics->units.log() - scale_.log();

@@ -43,6 +43,8 @@ class Whitening {
   /// How to measure the squared distance of a standardized vector, in a form that says no more
   /// about the rows than the covariance does.
   virtual std::pair<Metric, Matrix> metric() const;
+  /// Whether float32 keeps enough digits of a distance in that form.
+  virtual bool suits_float32() const;
 
  protected:
   /// Standardizes the columns by their spreads, or else by the ridge.

@@ -46,6 +46,9 @@ class RidgeWhitening : public Whitening {
   /// Woodbury's form, whose weights are M Z. They are made canonical while they are still M.
   std::pair<Metric, Matrix> metric() const override {
     if (root_.rank == 0) return {Metric::low_rank, Matrix(0, scale_.size())};
+    constexpr double kLargestCancellation = 1e8;  // Between that form's two sums.
+    if (covariance_.variance_over_ridge() >= kLargestCancellation)
+      return {Metric::general, symmetric_inverse_root()};
     const Matrix mixes = root_.matrix();
     const Probes probes(mixes.rows(), scale_.size());
     const Matrix probed = covariance_.sum.correlate(probes.vectors(), scatter_scale());
@@ -53,7 +56,27 @@ class RidgeWhitening : public Whitening {
             combine(product(canonical_rotation(product_transposed(probed, mixes)), mixes))};
   }
 
+  bool suits_float32() const override { return false; }
+
  private:
+  /// (Z'Z + I)^-1/2 = I - V' diag(1 - 1 / sqrt(1 + s^2)) V, for the singular values s and right
+  /// singular vectors V of Z. It takes d^2 operations for each row of Z, and no d x d factor.
+  Matrix symmetric_inverse_root() const {
+    constexpr double kWeakest = 1e-13;  // Beside the strongest. The ridge hides such directions.
+    const Index rows = covariance_.sum.root_rows(), d = scale_.size();
+    const Spectrum singular = right_singular(combine(Matrix::Identity(rows, rows)), kWeakest);
+    // What is left of I along V is tiny, so V must be orthonormal to the last digits.
+    Cholesky overlaps(gram(transposed(view(singular.vectors))));
+    if (!overlaps.factor()) fail<SingularMatrix>("the rows' directions are not independent");
+    const Matrix basis = product(overlaps.inverse_factor(), singular.vectors);
+    const Matrix removed = scale_rows(basis, (1 - (1 + singular.values).rsqrt()).sqrt());
+    Matrix root = zeros(d, d);
+    root.diagonal().setOnes();
+    add_gram(view(removed), root, Update::subtract);
+    symmetrize(root);
+    return root;
+  }
+
   Matrix whiten(Matrix x) const override {
     const Matrix mixes = root_.solve(correlate(x));
     return side_by_side(mixes, x - combine(mixes));
