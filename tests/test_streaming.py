@@ -400,3 +400,30 @@ def test_large_labels_of_different_types_stay_exact(first, second):
     statistics = ClassStatistics().update([[0], [1]], first).update([[2], [3]], second)
     means = dict(zip(statistics.classes.tolist(), statistics.means.ravel(), strict=True))
     assert means == {label: i for i, label in enumerate(first.tolist() + second.tolist())}
+
+
+@pytest.mark.parametrize("make", [dafast.LDA, lambda: dafast.QDA(shrinkage=0.2)])
+@pytest.mark.parametrize("name", [int, float, lambda k: "c" * (k // 50) + str(k)])
+def test_a_stream_of_many_new_classes_is_the_fit_of_all_its_rows(make, name):
+    rng = np.random.default_rng(0)
+    arrivals = rng.permutation(200)
+    # Each batch brings a class, and most also have rows of an earlier one.
+    batches = [[k] * 5 + [arrivals[i // 2]] * (i % 3) for i, k in enumerate(arrivals)]
+    batches.insert(150, list(arrivals[:3]))
+    labels = [np.array([name(int(k)) for k in batch]) for batch in batches]
+    rows = [rng.normal(size=(len(batch), 4)) + np.sin(batch)[:, None] for batch in batches]
+    stream, watched = make(), make()
+    for count, (X, y) in enumerate(zip(rows, labels, strict=True), 1):
+        stream.partial_fit(X, y)
+        watched.partial_fit(X, y)
+        if count in (99, 100, 177):
+            so_far = make().fit(np.vstack(rows[:count]), np.concatenate(labels[:count]))
+            assert_same_posteriors(watched, so_far, X)
+            assert_same_posteriors(pickle.loads(pickle.dumps(watched)), so_far, X)
+            with pytest.raises(ValueError, match="NaN"):
+                watched.partial_fit(X * np.nan, [name(999)] * len(X))
+            with pytest.raises(ValueError, match="features"):
+                watched.partial_fit(X[:, :3], [name(999)] * len(X))
+    X = np.vstack(rows)
+    assert_same_posteriors(stream, make().fit(X, np.concatenate(labels)), X)
+    assert_same_posteriors(watched, stream, X)

@@ -101,6 +101,7 @@ void bind_statistics(py::module_& module) {
              return self.relabelled(to_span(positions), n_classes);
            })
       .def_property_readonly("per_class", &Self::per_class)
+      .def_property_readonly("is_pooled", &Self::is_pooled)
       .def_property_readonly("has_scatter", &Self::has_scatter)
       .def_property_readonly("n_classes", &Self::n_classes)
       .def_property_readonly("n_features", &Self::n_features)

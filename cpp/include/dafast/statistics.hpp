@@ -49,6 +49,8 @@ class DAFAST_API ClassStatistics {
   ClassStatistics relabelled(Span<const std::int32_t> positions, Index n_classes) const;
 
   bool per_class() const;
+  /// Whether the classes' scatters have been added up. Without `per_class` that may wait a while.
+  bool is_pooled() const;
   /// False for the statistics of a model that was fitted on wide sparse rows and then saved. What
   /// needs their scatter throws `RowsNeeded`.
   bool has_scatter() const;

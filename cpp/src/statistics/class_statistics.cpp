@@ -119,6 +119,7 @@ ClassStatistics ClassStatistics::relabelled(Span<const std::int32_t> positions,
 }
 
 bool ClassStatistics::per_class() const { return state_->per_class; }
+bool ClassStatistics::is_pooled() const { return !state_->by_class; }
 bool ClassStatistics::has_scatter() const { return state_->has_scatter; }
 Index ClassStatistics::n_classes() const { return state_->classes(); }
 Index ClassStatistics::n_features() const { return state_->features(); }

@@ -1,6 +1,7 @@
 """Class statistics that go by label, so that batches with different classes can be added."""
 
-from typing import Any, Self
+from functools import reduce
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -15,13 +16,39 @@ from .transport import from_bytes, to_bytes
 
 # Up to this many labels, a dictionary finds their classes sooner than the core's hashing.
 _FEW_LABELS = 32
+# From this many classes on, and one for every four features, making room for a new class would
+# take longer than keeping its batch apart.
+_MANY_CLASSES = 64
+_FEATURES_PER_CLASS = 4
+
+
+class _Part(NamedTuple):
+    """The core's statistics of some of the rows, and the labels by which it numbers them."""
+
+    core: Any
+    classes: Array
+
+    def spread_over(self, classes: Array) -> Any:
+        """A copy of the core's statistics, numbered by `classes`, which include these."""
+        if np.array_equal(classes, self.classes):
+            return self.core.copy()
+        return self.core.relabelled(positions(self.classes, classes), len(classes))
+
+    def merged(self, other: "_Part") -> "_Part":
+        both = union(self.classes, other.classes)
+        return _Part(self.spread_over(both).merged(other.spread_over(both)), both)
 
 
 class LabelledStatistics:
-    """The core's class statistics, with the labels, names and dtype of the rows behind them."""
+    """The core's class statistics, with the labels, names and dtype of the rows behind them.
+
+    A batch that adds to many classes becomes a part of its own. Parts of like size are merged, as
+    the digits of a binary counter carry, so that each class is copied only a few times.
+    """
 
     classes: Array
-    _core: Any
+    _parts: tuple[_Part, ...]
+    _whole: tuple[tuple[_Part, ...], Any] | None  # Some parts, and their sum.
     _positions: dict[Any, Array] | None
 
     def __init__(self, per_class: bool = True) -> None:
@@ -38,17 +65,39 @@ class LabelledStatistics:
         return statistics
 
     def _hold(self, core: Any, classes: Array) -> None:
+        self._hold_parts((_Part(core, classes),), classes)
+
+    def _hold_parts(self, parts: tuple[_Part, ...], classes: Array) -> None:
         # In one step, so that another thread never finds a core with the wrong labels.
-        vars(self).update(_core=core, classes=classes, _positions=None)
+        vars(self).update(_parts=parts, classes=classes, _whole=None, _positions=None)
+
+    @property
+    def _core(self) -> Any:
+        """The statistics of all the rows. Reading them leaves the parts as they are."""
+        parts, whole = self._parts, self._whole
+        if len(parts) == 1:
+            return parts[0].core
+        if whole is None or whole[0] is not parts:
+            whole = self._whole = parts, reduce(_Part.merged, reversed(parts)).core
+        return whole[1]
+
+    def _update(self, data: Any) -> None:
+        """Add rows that are numbered by `classes`."""
+        if len(self._parts) == 1:
+            self._parts[0].core.update(data)
+            return
+        core = self._core.copy()
+        core.update(data)
+        self._hold(core, self.classes)
 
     @property
     def per_class(self) -> bool:
-        return self._core.per_class
+        return self._parts[0].core.per_class
 
     @property
     def n_features(self) -> int:
         """0 until the first update."""
-        return self._core.n_features
+        return self._parts[0].core.n_features
 
     @property
     def counts(self) -> Array:
@@ -73,9 +122,10 @@ class LabelledStatistics:
     def _add_rows(self, X: Any, y: Any, sample_weight: Any, names: list[str] | None) -> None:
         """Add a batch that is in memory."""
         rows = as_rows(X, allow_empty=True)
-        codes = self._known_codes(y) if sample_weight is None and names is None else None
+        is_plain = sample_weight is None and names is None and len(self._parts) == 1
+        codes = self._known_codes(y) if is_plain else None
         if codes is not None:
-            self._core.update((rows, codes, len(self.classes), None, None))
+            self._update((rows, codes, len(self.classes), None, None))
         else:
             batch = as_dataset(rows, y, sample_weight, allow_empty=True)
             with_names(None, names, self._add_batch, *batch)
@@ -109,7 +159,10 @@ class LabelledStatistics:
                 return
             classes, data = without_absent_classes(classes, data)
         if classes.size == self.classes.size and classes.tolist() == self.classes.tolist():
-            self._core.update(data)
+            self._update(data)
+            return
+        if self._suits_a_part(data) and (both := self._with_new_labels(classes)) is not None:
+            self._add_part(classes, data, both)
             return
         if classes.size <= self.classes.size:
             # Without a new class, the cost is the batch's own, however many classes there are.
@@ -117,18 +170,43 @@ class LabelledStatistics:
             found = [known[label] for label in classes.tolist() if label in known]
             if len(found) == classes.size:
                 codes = np.concatenate(found)[data.codes] if found else data.codes
-                self._core.update(data._replace(codes=codes, n_classes=self.classes.size))
+                self._update(data._replace(codes=codes, n_classes=self.classes.size))
                 return
         both = union(self.classes, classes)
         core = self._spread_over(both)
         core.update(data._replace(codes=positions(classes, both)[data.codes], n_classes=len(both)))
         self._hold(core, both)
 
+    def _suits_a_part(self, data: Dataset) -> bool:
+        if len(self.classes) < max(_MANY_CLASSES, self.n_features // _FEATURES_PER_CLASS):
+            return False
+        core = self._parts[0].core
+        # A part could pool scatters that the whole still keeps by class.
+        is_settled = core.per_class or core.is_pooled
+        return is_settled and core.has_scatter and data.X.shape[1] == core.n_features
+
+    def _with_new_labels(self, labels: Array) -> Array | None:
+        """`classes` with these sorted labels put in, or None if it has them all."""
+        known = self.classes
+        if known.dtype.kind not in "iuU" or labels.dtype.kind != known.dtype.kind:
+            both = union(known, labels)
+            return both if len(both) > len(known) else None
+        places = known.searchsorted(labels)
+        is_new = known.take(places, mode="clip") != labels
+        if not is_new.any():
+            return None
+        wide_enough = known.astype(np.result_type(known, labels), copy=False)
+        return np.insert(wide_enough, places[is_new], labels[is_new])
+
+    def _add_part(self, classes: Array, data: Dataset, all_classes: Array) -> None:
+        newest, earlier = _Part(_core.Statistics(self.per_class), classes), list(self._parts)
+        newest.core.update(data)
+        while earlier and len(earlier[-1].classes) < 2 * len(newest.classes):
+            newest = earlier.pop().merged(newest)
+        self._hold_parts((*earlier, newest), all_classes)
+
     def _spread_over(self, classes: Array) -> Any:
-        """A copy of the core's statistics, numbered by `classes`, which include these."""
-        if np.array_equal(classes, self.classes):
-            return self._core.copy()
-        return self._core.relabelled(positions(self.classes, classes), len(classes))
+        return _Part(self._core, self.classes).spread_over(classes)
 
     def _declare(self, classes: ArrayLike) -> Self:
         """These statistics with room for classes that have no rows yet."""
@@ -151,12 +229,13 @@ class LabelledStatistics:
     def __copy__(self) -> Self:
         twin = type(self).__new__(type(self))
         vars(twin).update(vars(self))
-        twin._core = twin._core.copy()
+        twin._hold(twin._core.copy(), twin.classes)
         return twin
 
     def __getstate__(self) -> Any:
         """For the way between workers."""
-        return vars(self) | {"_core": to_bytes(self._core), "_positions": None}
+        return to_bytes(self._core), self.classes, self.feature_names, self._dtype
 
     def __setstate__(self, state: Any) -> None:
-        vars(self).update(state, _core=from_bytes(state["_core"]))
+        core, *rest = state
+        vars(self).update(vars(self._of(from_bytes(core), *rest)))
