@@ -3,6 +3,15 @@
 namespace dafast::bindings {
 namespace {
 
+/// NumPy has no such type. It comes from ml_dtypes, or as a record with one field of that name.
+bool is_bfloat16(const py::dtype& type) {
+  if (type.has_fields()) return type.attr("fields").contains("bfloat16");
+  static int number = -1;  // That of ml_dtypes' type. A one-row call would notice the look-up.
+  if (type.num() != number && py::str(type.attr("name")).equal(py::str("bfloat16")))
+    number = type.num();
+  return type.num() == number;
+}
+
 std::optional<Scalar> scalar_of(const py::array& array) {
   const py::dtype type = array.dtype();
   if (type.byteorder() == '>' || !(array.flags() & py::detail::npy_api::NPY_ARRAY_ALIGNED_))
@@ -11,6 +20,9 @@ std::optional<Scalar> scalar_of(const py::array& array) {
   const auto size = type.itemsize();
   if (kind == 'f' && size == 8) return Scalar::float64;
   if (kind == 'f' && size == 4) return Scalar::float32;
+  if (type.char_() == 'e') return Scalar::float16;
+  if (kind == 'i' && size == 1) return Scalar::int8;
+  if (kind == 'V' && size == 2 && is_bfloat16(type)) return Scalar::bfloat16;
   if (kind == 'u' && size == 1) return Scalar::uint8;
   if (kind == 'i' && size == 8) return Scalar::int64;
   return {};
@@ -47,7 +59,7 @@ struct Extent {
 
 template <class Matrix>
 Extent extent_of(const Matrix& matrix) {
-  const Index size = matrix.scalar == Scalar::uint8 ? 1 : matrix.scalar == Scalar::float32 ? 4 : 8;
+  const Index size = element_size(matrix.scalar);
   const auto start = reinterpret_cast<std::intptr_t>(matrix.data);
   Extent extent{start, start + size};
   for (const Index reach :

@@ -13,8 +13,13 @@ PYBIND11_MODULE(_core, module) {
       .def_readonly("openmp", &BuildInfo::openmp)
       .def_readonly("threads", &BuildInfo::threads);
   module.def("build_info", build_info);
+  module.def("loop_counts", [] {
+    const detail::LoopCounts counts = detail::loop_counts();
+    return std::tuple(counts.loops, counts.seconds, counts.shared_seconds);
+  });
   // A type is bound before the signatures that name it.
   bind_errors(module);
+  bind_dlpack(module);
   bind_labels(module);
   bind_statistics(module);
   bind_predictor(module);

@@ -6,6 +6,7 @@
 namespace dafast::bindings {
 
 void bind_errors(py::module_& module);
+void bind_dlpack(py::module_& module);
 void bind_labels(py::module_& module);
 void bind_statistics(py::module_& module);
 void bind_predictor(py::module_& module);

@@ -21,7 +21,7 @@ std::optional<py::array> score(const Predictor& self, Method method, py::handle 
   if (!X) return {};
   const ResultShape shape{X->rows, width, is_flat};
   std::optional<Result> result =
-      out.is_none() ? new_result(shape, X->scalar == Scalar::float32) : try_result(out, shape, *X);
+      out.is_none() ? new_result(shape, is_embedding_type(X->scalar)) : try_result(out, shape, *X);
   if (!result) return {};
   released_unless(self.is_brief(*X), [&](const Execution& execution) {
     (self.*method)(*X, result->output, execution);

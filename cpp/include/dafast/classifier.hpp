@@ -78,7 +78,7 @@ class DAFAST_API Projector : public Classifier {
   View<const double> centroids() const;
 
   /// Centred scores with unit within-class covariance. A linear model given one contiguous row
-  /// of double or float allocates nothing and enters no parallel region.
+  /// allocates nothing and enters no parallel region.
   void transform(const Input& X, const Output& out, const Execution& execution = {}) const;
 };
 

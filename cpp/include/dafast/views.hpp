@@ -66,18 +66,54 @@ struct Array {
   View<const double> view() const { return {values.data(), rows, cols, cols, 1}; }
 };
 
-enum class Scalar : int { float64, float32, uint8, int64 };
+/// The bits of the 16-bit floating-point types, which C++17 lacks.
+struct Float16 {
+  std::uint16_t bits;
+};
+struct BFloat16 {
+  std::uint16_t bits;
+};
+
+enum class Scalar : int { float64, float32, uint8, int64, float16, bfloat16, int8 };
 
 template <class T>
 constexpr Scalar scalar_of() {
   using U = std::remove_const_t<T>;
-  static_assert(std::is_same_v<U, double> || std::is_same_v<U, float> ||
-                    std::is_same_v<U, std::uint8_t> || std::is_same_v<U, std::int64_t>,
-                "dafast reads double, float, uint8_t and int64_t");
-  return std::is_same_v<U, double>  ? Scalar::float64
-         : std::is_same_v<U, float> ? Scalar::float32
-         : sizeof(U) == 1           ? Scalar::uint8
-                                    : Scalar::int64;
+  if constexpr (std::is_same_v<U, float>) {
+    return Scalar::float32;
+  } else if constexpr (std::is_same_v<U, Float16>) {
+    return Scalar::float16;
+  } else if constexpr (std::is_same_v<U, BFloat16>) {
+    return Scalar::bfloat16;
+  } else if constexpr (std::is_same_v<U, std::uint8_t>) {
+    return Scalar::uint8;
+  } else if constexpr (std::is_same_v<U, std::int8_t>) {
+    return Scalar::int8;
+  } else if constexpr (std::is_same_v<U, std::int64_t>) {
+    return Scalar::int64;
+  } else {
+    static_assert(std::is_same_v<U, double>,
+                  "dafast reads double, float, Float16, BFloat16, uint8_t, int8_t and int64_t");
+    return Scalar::float64;
+  }
+}
+
+/// In bytes.
+constexpr Index element_size(Scalar scalar) {
+  switch (scalar) {
+    case Scalar::uint8:
+    case Scalar::int8: return 1;
+    case Scalar::float16:
+    case Scalar::bfloat16: return 2;
+    case Scalar::float32: return 4;
+    default: return 8;
+  }
+}
+
+/// The types that embeddings come in. Their results need no more than float32.
+constexpr bool is_embedding_type(Scalar scalar) {
+  return scalar == Scalar::float32 || scalar == Scalar::float16 || scalar == Scalar::bfloat16 ||
+         scalar == Scalar::int8;
 }
 
 /// Some of the `among` rows or columns that are stored. Without positions, all of them.

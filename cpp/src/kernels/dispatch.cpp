@@ -19,6 +19,7 @@ const InstructionSet& choose() {
   }
 #if defined(__x86_64__)
   __builtin_cpu_init();
+  // F16C came before these two in every line of processors, and not every compiler can ask for it.
   const bool has_avx2 = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma");
   const bool has_avx512 = __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512dq") &&
                           __builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512bw");

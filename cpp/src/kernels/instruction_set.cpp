@@ -26,8 +26,13 @@ constexpr Loops<T> kLoops = {
     fill<T>,
     argmax<T>,
     softmax<T>,
+    mark_close_calls<T>,
     project_row<T>,
-    project_rows<T>,
+    project_few<T>,
+    project_many<T>,
+    pack_strips<T>,
+    weighted_norm<T>,
+    find_leader<T>,
 };
 
 }  // namespace

@@ -19,7 +19,7 @@ template <class T>
 constexpr Index kPanel = 192 / sizeof(T);
 
 /// In the order of `dafast::Scalar`.
-enum class Element : int { float64, float32, uint8, int64 };
+enum class Element : int { float64, float32, uint8, int64, float16, bfloat16, int8 };
 
 /// A strided matrix in the caller's memory. Strides count elements.
 struct Source {
@@ -60,16 +60,29 @@ struct Panel {
   Index stride, rows, lanes;
 };
 
-/// out(k, i) = bias[k] + weights[k] (rows[i] - origin). The rows are contiguous, of float32 if T
-/// is float, at least eight, and at least a cache line of T long.
+/// The most rows that `project_few` takes at a time, and the fewest that it can be given.
+constexpr Index kMostGroupRows = 8;
+/// It keeps rows up to this long in scratch. Longer ones would leave the first-level cache.
+constexpr Index kMostKeptFeatures = 1024;
+
+/// bias[k] + weights[k] (rows[i] - origin), for each output k and row i. The rows are contiguous,
+/// and of a type that embeddings come in if T is float.
 template <class T>
 struct Projection {
   Source rows;
-  const T *origin, *weights;
+  const T *origin, *weights;  ///< Panels, padded with zeros.
   Index weight_stride;
   const T* bias;
   Panel<T> out;
-  Prefetch* prefetch;  ///< Not null.
+  T* scratch;
+  Prefetch* prefetch;
+};
+
+/// The highest of some scores, a place where it stands, and the next highest.
+template <class T>
+struct Leader {
+  Index position;
+  T score, second;
 };
 
 /// Rows to centre on their class's shift, add to its sum, and pack into standard panels.
@@ -122,10 +135,21 @@ struct Loops {
   void (*fill)(const Panel<T>& out, const T* values);
   bool (*argmax)(const Panel<T>& scores, std::int64_t* out);
   bool (*softmax)(const Panel<T>& scores, bool logarithm);
-  /// out = bias + weights (x - origin). `weights` and `origin` are panels, padded with zeros.
-  bool (*project_row)(const T* x, const double* origin, const Panel<const double>& weights,
-                      const double* bias, double* out);
-  bool (*project_rows)(const Projection<T>& projection);
+  /// Sets out[j] to -1 where another score of lane j is within margin + share |best| of its best.
+  /// Returns whether there was no such lane.
+  bool (*mark_close_calls)(const Panel<T>& scores, T margin, T share, std::int64_t* out);
+  /// One row, to out(k, 0).
+  bool (*project_row)(const Projection<T>& projection);
+  /// To out(k, i). A row has a cache line of T at least; scratch holds kMostGroupRows of them.
+  bool (*project_few)(const Projection<T>& projection);
+  /// To out(i, k), with weights from `pack_strips`. A row has a cache line of T at least. Scratch
+  /// is left with the centred rows, `weight_stride` apart.
+  bool (*project_many)(const Projection<T>& projection);
+  /// From contiguous rows of float64, into zeros: as many as with the rows padded to a cache line.
+  void (*pack_strips)(const Source& weights, T* strips);
+  /// The length of the elementwise product. `weights` is a panel.
+  T (*weighted_norm)(const T* values, const T* weights, Index count);
+  Leader<T> (*find_leader)(const T* scores, Index count);
 };
 
 struct InstructionSet {

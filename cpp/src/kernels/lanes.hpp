@@ -77,6 +77,29 @@ bool argmax(const Panel<T>& scores, std::int64_t* out) {
 }
 
 template <class T>
+bool mark_close_calls(const Panel<T>& scores, T margin, T share, std::int64_t* out) {
+  const auto [data, stride, rows, lanes] = scores;
+  bool all_clear = true;
+  for (Index j = 0; j < lanes; j += kWidth<T>) {
+    Vec<T> best = load(data + j), second = splat<T>(-__builtin_inf());
+    for (Index i = 1; i < rows; ++i) {
+      const Vec<T> v = load(data + i * stride + j);
+      const Vec<T> loser = v < best ? v : best;
+      second = loser > second ? loser : second;
+      best = v > best ? v : best;
+    }
+    const auto is_clear = best - second > margin + share * magnitude<T>(best);
+    const Vec<T> close = keep_first<T>(is_clear ? Vec<T>{} : splat<T>(1), lanes - j);
+    if (sum(close) == 0) continue;
+    all_clear = false;
+    for (Index k = 0; k < kWidth<T>; ++k) {
+      if (close[k] != 0) out[j + k] = -1;
+    }
+  }
+  return all_clear;
+}
+
+template <class T>
 bool softmax(const Panel<T>& scores, bool logarithm) {
   const auto [data, stride, rows, lanes] = scores;
   Vec<T> check{};

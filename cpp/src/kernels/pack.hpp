@@ -12,7 +12,8 @@ template <class T, class S>
 T convert_elements(const S* data, const Source& s, const T* shift, T* out, Index stride) {
   bool finite = true;
   const auto convert_one = [&](Index i, Index j) {
-    const T value = T(data[i * s.row_stride + j * s.col_stride]) - (shift ? shift[i] : 0);
+    const T value =
+        T(number_of(data[i * s.row_stride + j * s.col_stride])) - (shift ? shift[i] : 0);
     finite &= __builtin_isfinite(value);
     out[i * stride + j] = value;
   };
@@ -32,9 +33,8 @@ T convert_elements(const S* data, const Source& s, const T* shift, T* out, Index
 
 // The two vector converters finish a ragged edge by stepping back over the previous vector.
 
-template <class T, class S>
+template <int N, class T, class S>
 T convert_rows(const S* data, const Source source, const T* shift, T* out, Index stride) {
-  constexpr int N = kWidth<double>;
   Vec<T, N> check{};
   for (Index i = 0; i < source.rows; ++i) {
     const T centre = shift ? shift[i] : 0;
@@ -50,25 +50,31 @@ T convert_rows(const S* data, const Source source, const T* shift, T* out, Index
   return sum(check);
 }
 
-template <class T, class S>
+template <int N, class T, class S>
 T convert_columns(const S* data, const Source source, const T* shift, T* out, Index stride) {
-  constexpr int N = kWidth<double>;
   Vec<T, N> check{};
-  for (Index next_col = 0; next_col < source.cols; next_col += N) {
-    const Index j = lesser(next_col, source.cols - N);
-    for (Index next_row = 0; next_row < source.rows; next_row += N) {
-      const Index i = lesser(next_row, source.rows - N);
-      const Vec<T, N> centre = shift ? load<T, N>(shift + i) : Vec<T, N>{};
-      Vec<T, N> square[N], square_check{};
-      DAFAST_UNROLL
-      for (int k = 0; k < N; ++k) {
-        square[k] = load_as<T, N>(data + (j + k) * source.col_stride + i) - centre;
-        square_check += square[k] * T(0);
-      }
-      check += square_check;
-      transpose(square);
-      DAFAST_UNROLL
-      for (int k = 0; k < N; ++k) store(out + (i + k) * stride + j, square[k]);
+  const auto convert_square = [&](Index next_row, Index next_col) __attribute__((always_inline)) {
+    const Index i = lesser(next_row, source.rows - N), j = lesser(next_col, source.cols - N);
+    const Vec<T, N> centre = shift ? load<T, N>(shift + i) : Vec<T, N>{};
+    Vec<T, N> square[N], square_check{};
+    DAFAST_UNROLL
+    for (int k = 0; k < N; ++k) {
+      square[k] = load_as<T, N>(data + (j + k) * source.col_stride + i) - centre;
+      square_check += square[k] * T(0);
+    }
+    check += square_check;
+    transpose(square);
+    DAFAST_UNROLL
+    for (int k = 0; k < N; ++k) store(out + (i + k) * stride + j, square[k]);
+  };
+  // The side with the longer stride is the likelier to be out of cache, so it is walked in order.
+  if (stride > source.col_stride) {
+    for (Index i = 0; i < source.rows; i += N) {
+      for (Index j = 0; j < source.cols; j += N) convert_square(i, j);
+    }
+  } else {
+    for (Index j = 0; j < source.cols; j += N) {
+      for (Index i = 0; i < source.rows; i += N) convert_square(i, j);
     }
   }
   return sum(check);
@@ -121,13 +127,17 @@ T convert_few_columns(const S* data, const Source source, const T* shift, T* out
 }
 
 template <class S, class T>
-bool convert_from(const Source& source, const T* shift, T* out, Index stride) {
-  const auto* data = static_cast<const S*>(source.data);
-  if (source.cols >= kWidth<double>) {
-    if (source.col_stride == 1) return convert_rows(data, source, shift, out, stride) == 0;
-    if (source.row_stride == 1 && source.rows >= kWidth<double>) {
-      return convert_columns(data, source, shift, out, stride) == 0;
-    }
+__attribute__((noinline)) bool convert_from(const S* data, const Source& source, const T* shift,
+                                            T* out, Index stride) {
+  constexpr int kNarrow = kWidth<double>, kWide = sizeof(S) < 8 ? kWidth<T> : kNarrow;
+  if (source.col_stride == 1) {
+    if (source.cols >= kWide) return convert_rows<kWide>(data, source, shift, out, stride) == 0;
+    if (source.cols >= kNarrow) return convert_rows<kNarrow>(data, source, shift, out, stride) == 0;
+  }
+  if (source.row_stride == 1) {
+    const Index side = lesser(source.rows, source.cols);
+    if (side >= kWide) return convert_columns<kWide>(data, source, shift, out, stride) == 0;
+    if (side >= kNarrow) return convert_columns<kNarrow>(data, source, shift, out, stride) == 0;
   }
   if constexpr (kWidth<double> > 2 && std::is_floating_point_v<S>) {
     if (source.row_stride == 1 && source.rows > 1 && source.cols > 1) {
@@ -142,13 +152,10 @@ bool convert_from(const Source& source, const T* shift, T* out, Index stride) {
 
 template <class T>
 bool convert(const Source& source, const T* shift, T* out, Index stride) {
-  switch (source.element) {
-    case Element::float64: return convert_from<double>(source, shift, out, stride);
-    case Element::float32: return convert_from<float>(source, shift, out, stride);
-    case Element::uint8: return convert_from<std::uint8_t>(source, shift, out, stride);
-    case Element::int64: return convert_from<std::int64_t>(source, shift, out, stride);
-  }
-  return false;
+  bool finite = false;
+  with_elements<double>(
+      source, [&](const auto* data) { finite = convert_from(data, source, shift, out, stride); });
+  return finite;
 }
 
 DAFAST_INLINE void add_to(double* sums, Vec<double> v) { store(sums, load(sums) + v); }
@@ -160,15 +167,16 @@ DAFAST_INLINE void add_to(double* sums, Vec<float> v) {
 
 template <class T, bool kWeighted>
 void pack_rows(const RowBlock<T> block) {
-  // Rows picked by class are too far apart for the hardware to foresee.
+  // Rows picked by class, or parts of rows, are too far apart for the hardware to foresee.
   constexpr Index kRowsAhead = 6;
+  const Index gap_ahead = block.row_stride > block.cols ? kRowsAhead * block.row_stride : 0;
   for (Index i = 0; i < block.count; ++i) {
     const Index row = block.order ? block.order[i] : i;
     const T* x = block.data + row * block.row_stride;
     const T* ahead =
         block.order
             ? block.data + block.order[lesser(i + kRowsAhead, block.count - 1)] * block.row_stride
-            : x;
+            : x + gap_ahead;
     const T* shift = block.shifts + block.labels[row] * block.class_stride;
     double* sums = block.sums + block.labels[row] * block.class_stride;
     const T root = kWeighted ? __builtin_sqrt(block.weights[row]) : 1;

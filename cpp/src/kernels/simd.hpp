@@ -4,6 +4,7 @@
 #include <type_traits>
 #include <utility>
 
+#include "kernels/halves.hpp"
 #include "kernels/kernels.hpp"
 
 #if defined(__AVX2__)
@@ -128,40 +129,94 @@ DAFAST_INLINE auto sum(V v) {
   }
 }
 
-/// Widens N bytes. GCC would do it one at a time.
-template <int N>
-DAFAST_INLINE Vec<std::int32_t, N> load_bytes(const std::uint8_t* from) {
+/// N small integers, as 32-bit ones. GCC would widen them one at a time.
+template <int N, class S>
+DAFAST_INLINE Vec<std::int32_t, N> load_integers(const S* from) {
+  using Wide = Vec<std::int32_t, N>;
 #if defined(__AVX2__)
-  if constexpr (N == 4) return (Vec<std::int32_t, N>)_mm_cvtepu8_epi32(_mm_loadu_si32(from));
-  if constexpr (N == 8) return (Vec<std::int32_t, N>)_mm256_cvtepu8_epi32(_mm_loadu_si64(from));
+  constexpr bool kWords = sizeof(S) == 2, kSigned = std::is_signed_v<S>;
+  if constexpr (N == 4) {
+    if constexpr (kWords) return (Wide)_mm_cvtepu16_epi32(_mm_loadu_si64(from));
+    const __m128i bytes = _mm_loadu_si32(from);
+    return (Wide)(kSigned ? _mm_cvtepi8_epi32(bytes) : _mm_cvtepu8_epi32(bytes));
+  }
+  if constexpr (N == 8) {
+    if constexpr (kWords) return (Wide)_mm256_cvtepu16_epi32((__m128i)load<S, N>(from));
+    const __m128i bytes = _mm_loadu_si64(from);
+    return (Wide)(kSigned ? _mm256_cvtepi8_epi32(bytes) : _mm256_cvtepu8_epi32(bytes));
+  }
 #endif
-  return __builtin_convertvector((load<std::uint8_t, N>(from)), Vec<std::int32_t, N>);
+#if defined(__AVX512F__)
+  if constexpr (N == 16 && kWords) {
+    return (Wide)_mm512_maskz_cvtepu16_epi32(0xffff, (__m256i)load<S, N>(from));
+  } else if constexpr (N == 16) {
+    const auto bytes = (__m128i)load<S, N>(from);
+    return (Wide)(kSigned ? _mm512_maskz_cvtepi8_epi32(0xffff, bytes)
+                          : _mm512_maskz_cvtepu8_epi32(0xffff, bytes));
+  }
+#endif
+  return __builtin_convertvector((load<S, N>(from)), Wide);
+}
+
+template <int N>
+DAFAST_INLINE Vec<float, N> load_floats(const float* from) {
+  return load<float, N>(from);
+}
+
+template <int N>
+DAFAST_INLINE Vec<float, N> load_floats(const Brain* from) {
+  return (Vec<float, N>)((Vec<std::uint32_t, N>)load_integers<N>(&from->bits) << 16);
+}
+
+template <int N>
+DAFAST_INLINE Vec<float, N> load_floats(const Half* from) {
+#if defined(__AVX2__)
+  if constexpr (N == 4) return _mm_cvtph_ps(_mm_loadu_si64(from));
+  if constexpr (N == 8) return _mm256_cvtph_ps((__m128i)load<std::uint16_t, N>(&from->bits));
+#endif
+#if defined(__AVX512F__)
+  if constexpr (N == 16)
+    return _mm512_maskz_cvtph_ps(0xffff, (__m256i)load<std::uint16_t, N>(&from->bits));
+#endif
+  // As `number_of` does it.
+  using Bits = Vec<std::uint32_t, N>;
+  const Vec<std::int32_t, N> bits = load_integers<N>(&from->bits), size = bits & 0x7fff;
+  const Bits exponent_step = size >= 0x7c00 ? Bits{} + (255 - 31) : Bits{} + (127 - 15);
+  const auto normal = (Vec<float, N>)(((Bits)size << 13) + (exponent_step << 23));
+  const Vec<float, N> subnormal = __builtin_convertvector(size, Vec<float, N>) * 0x1p-24f;
+  return (Vec<float, N>)((Bits)(size < 0x0400 ? subnormal : normal) | (Bits)(bits ^ size) << 16);
+}
+
+/// Converts floats or 32-bit integers. GCC splits the portable form into two narrower conversions.
+template <class T, class V>
+DAFAST_INLINE auto convert_to(V v) {
+  constexpr int N = sizeof(V) / sizeof(v[0]);
+  if constexpr (sizeof(T) == 8 && N == kWidth<double>) {
+    [[maybe_unused]] constexpr bool kFloats = std::is_same_v<V, Vec<float, N>>;
+#if defined(__AVX512F__)
+    return (Vec<T, N>)(kFloats ? _mm512_maskz_cvtps_pd(0xff, (__m256)v)
+                               : _mm512_maskz_cvtepi32_pd(0xff, (__m256i)v));
+#elif defined(__AVX2__)
+    return (Vec<T, N>)(kFloats ? _mm256_cvtps_pd((__m128)v) : _mm256_cvtepi32_pd((__m128i)v));
+#endif
+  }
+  return __builtin_convertvector(v, Vec<T, N>);
 }
 
 template <class T, int N, class S>
 DAFAST_INLINE Vec<T, N> load_as(const S* from) {
-#if defined(__AVX512F__)  // GCC splits the portable forms into two narrower conversions.
-  if constexpr (sizeof(T) == 8 && sizeof(S) == 4)
-    return _mm512_maskz_cvtps_pd(0xff, load<S, N>(from));
-  if constexpr (sizeof(T) == 8 && sizeof(S) == 1)
-    return _mm512_maskz_cvtepi32_pd(0xff, (__m256i)load_bytes<N>(from));
-#endif
-  if constexpr (sizeof(S) == 1) {
-    return __builtin_convertvector(load_bytes<N>(from), Vec<T, N>);
-  } else {
+  if constexpr (sizeof(S) == 8) {
     return __builtin_convertvector((load<S, N>(from)), Vec<T, N>);
+  } else if constexpr (sizeof(S) == 1) {
+    return convert_to<T>(load_integers<N>(from));
+  } else {
+    return convert_to<T>(load_floats<N>(from));
   }
 }
 
 template <int kWhich>
 DAFAST_INLINE Vec<double> widen(Vec<float> v) {
-#if defined(__AVX512F__)  // GCC splits the portable form into two narrower conversions.
-  return _mm512_maskz_cvtps_pd(0xff, half<kWhich>(v));
-#elif defined(__AVX2__)
-  return _mm256_cvtps_pd(half<kWhich>(v));
-#else
-  return __builtin_convertvector(half<kWhich>(v), Vec<double>);
-#endif
+  return convert_to<double>(half<kWhich>(v));
 }
 
 /// `load_first` of reals, as a vector with as many lanes as one of double.
@@ -171,6 +226,40 @@ DAFAST_INLINE Vec<T, N> load_first_as(const S* from, Index count) {
   if constexpr (sizeof(S) == 8) return __builtin_convertvector(v, Vec<T, N>);
   if constexpr (sizeof(S) == 4 && sizeof(T) == 8) return widen<0>(v);
   if constexpr (sizeof(S) == 4 && sizeof(T) == 4) return half<0>(v);
+}
+
+/// `load_first` of any elements, as a whole vector of T.
+template <class T, class S>
+DAFAST_INLINE Vec<T> load_rest_as(const S* from, Index count) {
+  if constexpr (std::is_same_v<S, T>) return load_first(from, count);
+  if constexpr (std::is_same_v<S, float> && sizeof(T) == 8)
+    return widen<0>(load_first(from, count));
+  S padded[kWidth<T>] = {};
+  for (Index j = 0; j < count; ++j) padded[j] = from[j];
+  return load_as<T, kWidth<T>>(padded);
+}
+
+/// Keeps the compiler from loading a value again for each use of it.
+template <class V>
+DAFAST_INLINE void hold_in_register([[maybe_unused]] V& v) {
+#if defined(__x86_64__)
+  asm("" : "+v"(v));
+#endif
+}
+
+/// Calls `body` with the data of `source` as a pointer to its type. If T is float, that must be one
+/// of the types that embeddings come in.
+template <class T, class Body>
+DAFAST_INLINE void with_elements(const Source& source, Body body) {
+  if constexpr (sizeof(T) == 8) {
+    if (source.element == Element::float64) body(static_cast<const double*>(source.data));
+    if (source.element == Element::uint8) body(static_cast<const std::uint8_t*>(source.data));
+    if (source.element == Element::int64) body(static_cast<const std::int64_t*>(source.data));
+  }
+  if (source.element == Element::float32) body(static_cast<const float*>(source.data));
+  if (source.element == Element::float16) body(static_cast<const Half*>(source.data));
+  if (source.element == Element::bfloat16) body(static_cast<const Brain*>(source.data));
+  if (source.element == Element::int8) body(static_cast<const std::int8_t*>(source.data));
 }
 
 /// A whole vector that starts with `v`.

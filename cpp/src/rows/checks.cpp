@@ -53,7 +53,7 @@ void check_structure(const Input& X, const char* name) {
 }
 
 void check_finite(const Input& X, const char* name) {
-  if (X.scalar != Scalar::float64 && X.scalar != Scalar::float32) return;
+  if (X.scalar == Scalar::uint8 || X.scalar == Scalar::int8 || X.scalar == Scalar::int64) return;
   for (Index i = first_suspect_row(X); i < X.rows; ++i) {
     for_each_entry(X, i, [&](Index j, double value) {
       if (std::isfinite(value)) return;

@@ -2,17 +2,10 @@
 // selection, and to write results back.
 #pragma once
 
+#include "kernels/halves.hpp"
 #include "linalg/matrix.hpp"
 
 namespace dafast::detail {
-
-inline Index element_size(Scalar scalar) {
-  switch (scalar) {
-    case Scalar::uint8: return 1;
-    case Scalar::float32: return 4;
-    default: return 8;
-  }
-}
 
 /// The relative rounding of the input's type.
 inline double precision_of(const Input& X) {
@@ -60,21 +53,21 @@ inline Input column_range(const Input& X, Index first, Index count) {
 template <class T, class Visit>
 void for_each_entry_of(const T* data, const Input& X, Index row, const Visit& visit) {
   const Index stored = X.row_selection[row];
+  const auto value = [data](Index at) { return double(kernels::number_of(data[at])); };
   if (!X.is_sparse()) {
     for (Index j = 0; j < X.cols; ++j)
-      visit(j, double(data[stored * X.row_stride + X.column_selection[j] * X.col_stride]));
+      visit(j, value(stored * X.row_stride + X.column_selection[j] * X.col_stride));
     return;
   }
   const std::int32_t* first = X.indices + X.offsets[stored];
   const std::int32_t* last = X.indices + X.offsets[stored + 1];
   if (!X.column_selection.positions) {
-    for (const std::int32_t* at = first; at < last; ++at)
-      visit(Index{*at}, double(data[at - X.indices]));
+    for (const std::int32_t* at = first; at < last; ++at) visit(Index{*at}, value(at - X.indices));
     return;
   }
   for (Index j = 0; j < X.cols; ++j) {
     const std::int32_t* at = std::lower_bound(first, last, X.column_selection[j]);
-    if (at < last && *at == X.column_selection[j]) visit(j, double(data[at - X.indices]));
+    if (at < last && *at == X.column_selection[j]) visit(j, value(at - X.indices));
   }
 }
 
@@ -90,6 +83,12 @@ void for_each_entry(const Input& X, Index row, const Visit& visit) {
       return for_each_entry_of(static_cast<const std::uint8_t*>(X.data), X, row, visit);
     case Scalar::int64:
       return for_each_entry_of(static_cast<const std::int64_t*>(X.data), X, row, visit);
+    case Scalar::float16:
+      return for_each_entry_of(static_cast<const kernels::Half*>(X.data), X, row, visit);
+    case Scalar::bfloat16:
+      return for_each_entry_of(static_cast<const kernels::Brain*>(X.data), X, row, visit);
+    case Scalar::int8:
+      return for_each_entry_of(static_cast<const std::int8_t*>(X.data), X, row, visit);
   }
 }
 

@@ -69,10 +69,11 @@ Dense rounded(const Dense& values) {
 // Scoring
 
 /// Whether to score in float32, given a model that allows it and results that need no more.
-inline bool suits_scoring(const Input& X) {
-  constexpr Index kFewestRows = 16;  // They fill a vector.
-  return X.scalar == Scalar::float32 && !X.is_sparse() && X.rows >= kFewestRows;
-}
+inline bool suits_scoring(const Input& X) { return is_embedding_type(X.scalar) && !X.is_sparse(); }
+
+/// With such a model, a row is scored again in float64 if its two best scores are closer than
+/// this, or than this share of their size. Both are ten times what float32 is expected to lose.
+constexpr float kCloseCall = 1e-3f, kCloseShare = 1e-5f;
 
 /// Whether to take kernel values in float32, where the support's largest squared norm about
 /// `origin` is `largest`.

@@ -29,11 +29,12 @@ Index for_batches(const Scorer& scorer, const Input& X, const Step& step) {
   constexpr double kWorkPerCheckpoint = 1e7;  // Often enough, and spares small batches the clock.
   scorer.prepare(X, std::is_same_v<T, float>);
   const Index width = batch_width<T>(scorer, X), outputs = scorer.outputs();
+  const Index scratch = scorer.scratch_for(X, std::is_same_v<T, float>, width);
   const double read_work = kElementWork * (double(stored_entries(X)) / X.rows + outputs + 2);
   const double row_work = scorer.row_work() + read_work;
   std::atomic<Index> failure{X.rows};
   parallel_ranges(X.rows, width, row_work * X.rows, [&](Index first, Index last) {
-    const auto memory = Buffer<T>::zeros((outputs + scorer.scratch_rows()) * width);
+    const auto memory = Buffer<T>::zeros(outputs * width + scratch);
     double work = 0;
     for (; first < last && first < failure.load(std::memory_order_relaxed); first += width) {
       const Index count = std::min(width, last - first);
@@ -52,22 +53,34 @@ Index for_batches(const Scorer& scorer, const Input& X, const Step& step) {
   return failure;
 }
 
-/// Calls finish(scores, first row) for each batch, and names the row if that fails.
+/// Calls finish(scores, first row) on float64 scores of `count` rows from `first` on.
+template <class Finish>
+bool run_exactly(const Scorer& scorer, const Input& X, Index first, Index count,
+                 const Finish& finish) {
+  const auto step = [&](const Batch<double>& batch, Index row) {
+    return scorer.score(batch) && finish(batch.out, first + row);
+  };
+  return for_batches<double>(scorer, row_range(X, first, count), step) == count;
+}
+
+/// Calls finish(scores, first row) for each batch, and names the row if that fails. A batch that
+/// fails in float32 is first tried again in float64.
 template <class Finish>
 void run(const Scorer& scorer, const Input& X, bool float32_results, const Finish& finish) {
   if (X.rows == 0) return;
-  Index offset = 0;
   const auto step = [&](const auto& batch, Index first) {
-    return scorer.score(batch) && finish(batch.out, offset + first);
+    return scorer.score(batch) && finish(batch.out, first);
   };
-  const bool try_float32 = float32_results && scorer.allows_float32() && float32::suits_scoring(X);
-  if (try_float32 && for_batches<float>(scorer, X, step) == X.rows) return;
-  offset = for_batches<double>(scorer, X, step);
-  if (offset == X.rows) return;
+  const auto rounded_step = [&](const Batch<float>& batch, Index first) {
+    return step(batch, first) || run_exactly(scorer, X, first, batch.rows.rows, finish);
+  };
+  const bool in_float32 = float32_results && float32::suits_scoring(X) && scorer.allows_float32(X);
+  Index row = in_float32 ? for_batches<float>(scorer, X, rounded_step)
+                         : for_batches<double>(scorer, X, step);
+  if (row == X.rows) return;
   check_finite(X);
-  while (offset + 1 < X.rows && for_batches<double>(scorer, row_range(X, offset, 1), step) == 1)
-    ++offset;
-  fail("the scores of row ", Row{X.row_selection[offset]},
+  while (row + 1 < X.rows && run_exactly(scorer, X, row, 1, finish)) ++row;
+  fail("the scores of row ", Row{X.row_selection[row]},
        " are not finite: its values are too large for this model");
 }
 
@@ -109,12 +122,7 @@ bool least_cost(const kernels::Panel<double>& scores, const Matrix& costs, std::
 void score_rows(const Scorer& scorer, const Input& X, Result result, const Output& out) {
   const bool is_difference = result == Result::decision && scorer.outputs() == 2;
   check_shape(out, X.rows, is_difference ? 1 : scorer.outputs());
-  if (result == Result::values && scorer.can_score_into(X, out)) {
-    const auto step = [&](const Batch<double>& batch, Index first) {
-      return scorer.score_into(batch, out, first);
-    };
-    if (for_batches<double>(scorer, X, step) == X.rows) return;
-  }
+  if (result == Result::values && scorer.score_in_place(X, out)) return;
   run(scorer, X, out.scalar == Scalar::float32,
       [&](const auto& scores, Index first) { return write_result(scores, result, out, first); });
 }
@@ -123,12 +131,29 @@ void predict_rows(const Scorer& scorer, const Matrix& costs, const Input& X,
                   Span<std::int64_t> labels) {
   require(labels.size == X.rows, "the output has ", labels.size, " entries but X has ", X.rows,
           " rows");
-  run(scorer, X, costs.size() == 0, [&](const auto& scores, Index first) {
-    using T = std::remove_reference_t<decltype(*scores.data)>;
-    if constexpr (std::is_same_v<T, double>) {
-      if (costs.size() > 0) return least_cost(scores, costs, labels.data + first);
+  const bool has_costs = costs.size() > 0;
+  if (X.rows > 0 && !has_costs && scorer.predict_in_place(X, labels.data)) return;
+  const auto exact = [&](const kernels::Panel<double>& scores, Index first) {
+    if (has_costs) return least_cost(scores, costs, labels.data + first);
+    return loops_for<double>().argmax(scores, labels.data + first);
+  };
+  const auto rounded = [&](const kernels::Panel<float>& scores, Index first) {
+    const kernels::Loops<float>& loops = loops_for<float>();
+    std::int64_t* found = labels.data + first;
+    if (!loops.argmax(scores, found)) return false;
+    if (loops.mark_close_calls(scores, float32::kCloseCall, float32::kCloseShare, found))
+      return true;
+    for (Index i = 0; i < scores.lanes; ++i) {
+      if (found[i] < 0 && !run_exactly(scorer, X, first + i, 1, exact)) return false;
     }
-    return loops_for<T>().argmax(scores, labels.data + first);
+    return true;
+  };
+  run(scorer, X, !has_costs, [&](const auto& scores, Index first) {
+    if constexpr (std::is_same_v<decltype(scores.data), double*>) {
+      return exact(scores, first);
+    } else {
+      return rounded(scores, first);
+    }
   });
 }
 

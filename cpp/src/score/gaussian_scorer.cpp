@@ -26,6 +26,11 @@ const GaussianScorer::Rounded& GaussianScorer::rounded() const {
   });
 }
 
+bool GaussianScorer::allows_float32(const Input& X) const {
+  constexpr Index kFewestRows = 16;  // They fill a vector.
+  return form_.float32_suffices && X.rows >= kFewestRows;
+}
+
 void GaussianScorer::prepare(const Input&, bool in_float32) const {
   if (in_float32) rounded();
 }

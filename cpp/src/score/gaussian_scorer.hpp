@@ -17,7 +17,7 @@ class GaussianScorer : public Scorer {
   Index scratch_rows() const override { return 2 * features_ + most_rows_; }
   double row_work() const override { return row_work_; }
   bool score(const Batch<double>& batch) const override;
-  bool allows_float32() const override { return form_.float32_suffices; }
+  bool allows_float32(const Input& X) const override;
   bool score(const Batch<float>& batch) const override;
 
  private:

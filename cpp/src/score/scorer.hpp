@@ -23,21 +23,20 @@ class Scorer {
   /// Makes the packed copies that rows like these need, before threads would each make their own.
   virtual void prepare(const Input& X, bool in_float32) const = 0;
   virtual Index scratch_rows() const = 0;
+  /// The elements of scratch that a batch of these rows needs, with this many lanes.
+  virtual Index scratch_for(const Input&, bool /*in_float32*/, Index lanes) const {
+    return scratch_rows() * lanes;
+  }
   virtual double row_work() const = 0;
   virtual bool score(const Batch<double>& batch) const = 0;
 
-  virtual bool allows_float32() const { return false; }
+  virtual bool allows_float32(const Input&) const { return false; }
   virtual bool score(const Batch<float>&) const { return false; }
 
-  /// A short cut for the values of one row. Returns false if there is none, too.
+  // Short cuts that give no row a lane. They also return false where they do not apply.
   virtual bool score_row(const Input&, const Output&) const { return false; }
-
-  /// Whether `score_into` can write the values of X, which saves giving each row a lane.
-  virtual bool can_score_into(const Input&, const Output&) const { return false; }
-  /// Writes to `out` from row `first` on. The batch's `out` serves as scratch.
-  virtual bool score_into(const Batch<double>&, const Output&, Index /*first*/) const {
-    return false;
-  }
+  virtual bool score_in_place(const Input&, const Output&) const { return false; }
+  virtual bool predict_in_place(const Input&, std::int64_t* /*labels*/) const { return false; }
 };
 
 enum class Result {

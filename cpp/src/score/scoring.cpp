@@ -9,9 +9,11 @@ namespace dafast::detail {
 
 Scoring::Scoring(Model arrays) : model(std::move(arrays)), classes(classes_of(model)) {
   if (const auto* linear = std::get_if<LinearForm>(&model.form)) {
-    if (linear->axes)
-      axis_scorer_ =
-          std::make_unique<AffineScorer>(*linear->axes, model.n_components, linear->origin);
+    if (linear->axes) {
+      auto axes = std::make_unique<AffineScorer>(*linear->axes, model.n_components, linear->origin);
+      axes->prepare_rows();
+      axis_scorer_ = std::move(axes);
+    }
     if (linear->class_scores)
       class_scorer_ =
           std::make_unique<AffineScorer>(*linear->class_scores, classes, linear->origin);

@@ -7,11 +7,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .frames import as_frame, frame_values, is_plain_pandas
-from .placement import on_host
+from .placement import is_on_device, on_host
+from .tensors import BFLOAT16, as_numpy, without_bfloat16
 
 Array = NDArray[Any]
 
-_READABLE = frozenset(np.dtype(name) for name in ("float64", "float32", "uint8", "int64"))
+_READABLE = frozenset(map(np.dtype, ("float64", "float32", "float16", "uint8", "int8", "int64")))
+_EMBEDDING_TYPES = frozenset(("float32", "float16", "bfloat16", "int8"))
 
 
 class SparseRows(NamedTuple):
@@ -40,8 +42,11 @@ class SparseRows(NamedTuple):
 Rows = Array | SparseRows
 
 
-def as_rows(X: Any, name: str = "X", *, allow_empty: bool = False) -> Rows:
-    """Return `X` itself if the core can read it, and else a converted copy."""
+def as_rows(X: Any, name: str = "X", *, allow_empty: bool = False, to_score: bool = False) -> Rows:
+    """Return `X` itself if the core can read it, and else a converted copy.
+
+    Only the core can compute with bfloat16, so that becomes float32 unless it is `to_score`.
+    """
     rows: Rows
     readable = type(X) is np.ndarray and X.ndim == 2 and X.dtype in _READABLE and X.flags.aligned
     if readable or isinstance(X, SparseRows):
@@ -49,7 +54,7 @@ def as_rows(X: Any, name: str = "X", *, allow_empty: bool = False) -> Rows:
     elif (sparse := sys.modules.get("scipy.sparse")) and sparse.issparse(X):
         rows = _as_sparse(X, name)
     else:
-        rows = _as_dense(X, name)
+        rows = _as_dense(X, name) if to_score else without_bfloat16(_as_dense(X, name))
     if rows.shape[1] == 0 or (rows.shape[0] == 0 and not allow_empty):
         what = "sample" if rows.shape[0] == 0 else "feature"
         raise ValueError(
@@ -86,7 +91,14 @@ def zeros_and_ones(booleans: Array) -> Array:
 
 
 def result_dtype(rows: Any) -> Any:
+    """Of what a fit finds out about these rows."""
     return np.float32 if rows.dtype.char == "f" else np.float64
+
+
+def score_dtype(rows: Any) -> Any:
+    """Of their projections and class scores."""
+    is_embedding = rows.dtype == BFLOAT16 or rows.dtype.name in _EMBEDDING_TYPES
+    return np.float32 if is_embedding else np.float64
 
 
 def _check_two_dimensions(shape: tuple[int, ...], name: str) -> None:
@@ -101,6 +113,8 @@ def _as_numbers(values: Array, name: str) -> Array:
     kind = values.dtype.kind
     if kind == "c":
         raise ValueError(f"Complex data not supported, but {name} has dtype {values.dtype}")
+    if values.dtype == BFLOAT16:
+        return np.require(values, requirements="A")
     if kind in "mMV":
         raise ValueError(f"{name} has dtype {values.dtype}; convert it to numbers first")
     if kind == "b":
@@ -129,7 +143,7 @@ def _as_dense(X: Any, name: str) -> Array:
     elif (frame := as_frame(X)) is not None:
         X = frame_values(frame, name)
     try:
-        values = np.asarray(on_host(X))
+        values = as_numpy(on_host(X) if is_on_device(X) else X)
     except ValueError as error:
         raise ValueError(f"the rows of {name} differ in length: {error}") from None
     _check_two_dimensions(values.shape, name)

@@ -9,7 +9,7 @@ import numpy as np
 from dask.base import tokenize
 from dask.highlevelgraph import HighLevelGraph
 
-from .arrays import Array, Rows, as_rows, result_dtype
+from .arrays import Array, Rows, as_rows, score_dtype
 from .columns import Columns
 from .dask_blocks import check_two_dimensions, in_block, names_and_width
 from .dask_graphs import row_blocks
@@ -24,7 +24,7 @@ def score_blocks(
     columns.check_names(names)
     columns.check_width(as_rows(np.empty((0, width)), allow_empty=True))
     rows = X.rechunk({1: -1}) if isinstance(X, da.Array) else _as_array(X)
-    empty = np.empty((0, *row_shape), result_dtype(rows) if dtype is None else dtype)
+    empty = np.empty((0, *row_shape), score_dtype(rows) if dtype is None else dtype)
     return rows.map_blocks(
         _score_block,
         dask.delayed(score, traverse=False),
@@ -57,4 +57,5 @@ def _score_block(
 ) -> Array:
     if X.shape[0] == 0:
         return empty
-    return in_block(block_id[0], lambda: score(as_rows(X))).astype(empty.dtype, copy=False)
+    scores = in_block(block_id[0], lambda: score(as_rows(X, to_score=True)))
+    return scores.astype(empty.dtype, copy=False)

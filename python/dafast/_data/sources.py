@@ -96,7 +96,7 @@ def score_rows(
 
         return score_device_rows(X, on_device, score, columns, row_shape, classes, out)
     columns.check_names(column_names(X))
-    rows = as_rows(X)
+    rows = as_rows(X, to_score=True)
     columns.check_width(rows)
     if out is not None:
         _check_output(out, (rows.shape[0], *row_shape))

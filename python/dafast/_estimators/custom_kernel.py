@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from .. import _core
-from .._data.arrays import Array, Rows, as_rows, for_users, result_dtype, take_rows
+from .._data.arrays import Array, Rows, as_rows, for_users, result_dtype, score_dtype, take_rows
 from .._data.errors import with_names
 from .._predictor.predictor import Method, Predictor
 
@@ -38,13 +38,14 @@ class CustomKernelPredictor(Predictor):
         """The kernel is given NumPy arrays, as it was in the fit."""
 
     def _score_rows(self, method: Method, rows: Rows, out: Array | None = None) -> Array:
+        rows = as_rows(rows)  # The kernel cannot compute with bfloat16.
         with_names(None, self._names, _core.check_finite, rows)
         support = as_rows(self._support)
         runs = (take_rows(rows, run) for run in blocks_of(rows.shape[0], support.shape[0]))
         parts = [
             self._inner._score_rows(method, call_kernel(self._kernel, X, support)) for X in runs
         ]
-        return np.concatenate(parts, dtype=None if method == "predict" else result_dtype(rows))
+        return np.concatenate(parts, dtype=None if method == "predict" else score_dtype(rows))
 
 
 def call_kernel(kernel: Callable[..., Any], X: Rows, Y: Rows) -> Array:

@@ -8,7 +8,7 @@ from scipy.special import log_softmax, softmax
 from sklearn import get_config, model_selection
 
 from .. import _core
-from .._data.arrays import Array, result_dtype, take_rows
+from .._data.arrays import Array, score_dtype, take_rows
 from .._data.dataset import Dataset, as_dataset
 from .._data.errors import with_names
 from .._data.frames import column_names
@@ -90,7 +90,7 @@ class _Predictions:
     def __init__(self, classes: Array, data: Dataset, method: Any) -> None:
         self._classes, self._data, self._method = classes, data, method
         self._is_flat = method == "decision_function" and len(classes) == 2
-        dtype = classes.dtype if method == "predict" else result_dtype(data.X)
+        dtype = classes.dtype if method == "predict" else score_dtype(data.X)
         width = () if self._is_flat or method == "predict" else (len(classes),)
         self.values = np.zeros((len(data.codes), *width), dtype)
 
