@@ -26,7 +26,7 @@ class Table:
     rows: int
     features: int
     classes: int
-    source: str = "gaussian"  # or onehot, sparse, iris, digits, fashion
+    source: str = "gaussian"  # or correlated, onehot, sparse, iris, digits, fashion
     dtype: str = "float64"
     layout: str = "C"  # or fortran, strided, pandas, polars, csr
     labels: str = "integer"  # or sorted, unbalanced, string, object, categorical
@@ -119,12 +119,21 @@ def generate(table: Table) -> tuple[Any, np.ndarray]:
     step = 2**20 // d + 1
     for start in range(0, n, step):
         X[start : start + step] += means[y[start : start + step]]
+    if table.source == "correlated":
+        X = _like_embeddings(X, means[y])
     if table.source == "onehot":
         groups = X.reshape(n, -1, _LEVELS)
         X = (groups == groups.max(axis=2, keepdims=True)).reshape(n, d).astype(np.float64)
     if np.dtype(table.dtype).kind in "iu":
         X = np.clip(128 + 20 * X, 0, 255)
     return X, y
+
+
+def _like_embeddings(X: np.ndarray, means: np.ndarray) -> np.ndarray:
+    """Classes far apart, in a spectrum that falls off steeply, as a network's last layer has."""
+    d = X.shape[1]
+    rotation = np.linalg.qr(np.random.default_rng(d).standard_normal((d, d)))[0]
+    return (X + 2 * means) / np.arange(1, d + 1) ** 1.25 @ rotation
 
 
 _LAYOUTS: dict[str, Any] = {

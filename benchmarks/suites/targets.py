@@ -44,6 +44,15 @@ def cases(_: Namespace) -> list[Case]:
         call("gda-fit", gda_fit.table, gda_fit.target, kda=True),
         gda_transform,
         call("gda-fit", FASHION, 3, landmarks=2_000),
+        # Neighbours of the shapes above, with features that fill no vector.
+        call("qda-fit", Table(180_000, 57, 8), 10),
+        call("lda-predict", Table(450_000, 93, 8), 5),
+        call("gda-fit", Table(4_300, 57, 8), 2.5),
+        call("gda-fit", FASHION.with_rows(45_000), 3, landmarks=1_700),
+        *(
+            job("gram", functions.gram, Table(3_000, 47, 7), 1.3, kernel=kernel, against=2_500)
+            for kernel in ("linear", "cosine")
+        ),
         *(
             threads(case, 2, 1, 1.7)
             for case in (call("lda-fit", FASHION), qda_proba, gda_fit, gda_transform)
