@@ -158,7 +158,7 @@ def test_statistics_that_came_from_a_worker_show_no_row_when_saved():
     in_transit = transport.to_bytes(statistics._core)
     expected = roots_of(pickle.dumps(statistics))
     assert not np.allclose(roots_of(in_transit), expected)
-    statistics._core = transport.from_bytes(in_transit)
+    statistics._hold(transport.from_bytes(in_transit), statistics.classes)
     assert_close(roots_of(pickle.dumps(RDA(0.5, 0.1).fit_statistics(statistics))), expected, 1e-7)
 
 

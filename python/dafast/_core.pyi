@@ -5,6 +5,7 @@ import typing
 
 import numpy
 import numpy.typing
+import typing_extensions
 
 __all__: list[str] = [
     "BuildInfo",
@@ -25,6 +26,7 @@ __all__: list[str] = [
     "SecondPass",
     "Shrinkage",
     "Statistics",
+    "bfloat16_bits",
     "build_info",
     "calibration_rows",
     "check_finite",
@@ -38,6 +40,7 @@ __all__: list[str] = [
     "gram",
     "landmark_rows",
     "rows_to_sample",
+    "loop_counts",
     "scale_gamma",
     "spread_gamma",
 ]
@@ -156,6 +159,8 @@ class Statistics:
     def within(self) -> numpy.ndarray: ...
     @property
     def has_scatter(self) -> bool: ...
+    @property
+    def is_pooled(self) -> bool: ...
     @property
     def n_classes(self) -> int: ...
     @property
@@ -568,6 +573,7 @@ class ModelFile:
     @property
     def labels(self) -> list[int] | list[float] | list[str]: ...
 
+def bfloat16_bits(arg0: typing_extensions.CapsuleType) -> numpy.ndarray: ...
 def build_info() -> BuildInfo: ...
 def calibration_rows(
     arg0: typing.Annotated[numpy.typing.ArrayLike, numpy.int32],
@@ -638,5 +644,6 @@ def landmark_rows(
     arg2: typing.SupportsInt | typing.SupportsIndex,
 ) -> numpy.ndarray: ...
 def rows_to_sample(arg0: typing.SupportsInt | typing.SupportsIndex) -> numpy.ndarray: ...
+def loop_counts() -> tuple[int, float, float]: ...
 def scale_gamma(arg0: numpy.ndarray | tuple) -> float: ...
 def spread_gamma(arg0: numpy.ndarray | tuple) -> float: ...
