@@ -143,7 +143,9 @@ def _as_dense(X: Any, name: str) -> Array:
     elif (frame := as_frame(X)) is not None:
         X = frame_values(frame, name)
     try:
-        values = as_numpy(on_host(X) if is_on_device(X) else X)
+        values = as_numpy(
+            on_host(X) if is_on_device(X) or getattr(X, "requires_grad", False) else X
+        )
     except ValueError as error:
         raise ValueError(f"the rows of {name} differ in length: {error}") from None
     _check_two_dimensions(values.shape, name)

@@ -110,6 +110,10 @@ class Device:
         is_float32 = all(map(is_narrow_float, inputs)) or "float64" not in self._user_dtypes
         return "float32" if is_float32 else "float64"
 
+    def score_dtype(self, X: DeviceArray) -> str:
+        """As on the host, int8 rows are taken for quantized embeddings."""
+        return "float32" if dtype_name(X) == "int8" else self.result_dtype(X)
+
     def label_dtype(self, classes: Array) -> str | None:
         """A type of this device that holds the labels, if there is one."""
         if classes.dtype.kind not in "biuf":

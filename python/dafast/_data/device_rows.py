@@ -199,7 +199,7 @@ class DeviceRows(LabelledRows):
 
     def beside_rows(self, scores: Array) -> DeviceArray:
         with self._device.working():
-            return self._device.put(scores, self._device.result_dtype(self._X))
+            return self._device.put(scores, self._device.score_dtype(self._X))
 
     # GDA with landmarks
 

@@ -29,7 +29,7 @@ def score_device_rows(
     columns.check_width(np.empty((0, X.shape[1])))
     if out is not None:
         _check_output(device, X, out, (X.shape[0], *row_shape))
-    dtype = device.result_dtype(X) if out is None else dtype_name(out)
+    dtype = device.score_dtype(X) if out is None else dtype_name(out)
     with device.working():
         # `out` may share memory with `X`, so it is filled only when the rows have been read.
         result = on_device(device, X, dtype)
