@@ -1,5 +1,6 @@
-"""Checks an installed dafast: it carries its notice, and every model fits, predicts and reloads."""
+"""Checks an installed dafast: it has its notice and its C library, and every model works."""
 
+import ctypes
 import importlib.metadata
 import importlib.resources
 import sys
@@ -14,6 +15,11 @@ import dafast
 assert Path(dafast.__file__).is_relative_to(sys.prefix), dafast.__file__
 assert (importlib.resources.files("dafast") / "py.typed").is_file()
 assert "Mozilla" in (importlib.metadata.distribution("dafast").read_text("licenses/NOTICE") or "")
+assert Path(dafast.get_include(), "dafast", "dafast.h").is_file()
+assert Path(dafast.get_cmake_dir(), "dafastConfig.cmake").is_file()
+c_library = ctypes.CDLL(str(next(Path(dafast.get_library_dir()).glob("libdafast_c.*"))))
+c_library.dafast_version.restype = ctypes.c_char_p
+assert c_library.dafast_version().decode() == dafast.__version__
 dafast.show_config()
 
 X, y = load_digits(return_X_y=True)

@@ -61,6 +61,11 @@ def against_python(table: Table, executable: Path, model: str, method: str) -> C
     return Contest({OURS: cpp, "Python": python}, against_itself=True)
 
 
+def c_against_cpp(table: Table, executable: Path, method: str) -> Contest:
+    c, cpp = (Contender(partial(_cpp, executable, table, api, method)) for api in ("c", "lda"))
+    return Contest({OURS: c, "C++": cpp}, against_itself=True)
+
+
 def against_eigen(table: Table, executable: Path) -> Contest:
     calls = {
         OURS: ("lda", "transform"),

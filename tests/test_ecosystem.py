@@ -5,6 +5,8 @@ import pandas as pd
 import polars as pl
 import pytest
 import sklearn
+import skops.io
+from helpers import SVD_IS_UNBIASED
 from numpy.testing import assert_allclose, assert_array_equal
 from scenarios import assert_same_bits, methods_of, overlapping
 from sklearn import discriminant_analysis as peer
@@ -37,7 +39,8 @@ TOOLS = {
 @pytest.mark.parametrize("kind", [LDA, QDA])
 def test_tools_give_what_they_give_over_scikit_learn(kind, tool):
     X, y = overlapping(150)
-    got, expected = (TOOLS[tool](own()).fit(X, y) for own in (kind, getattr(peer, kind.__name__)))
+    pair = kind(unbiased=SVD_IS_UNBIASED), getattr(peer, kind.__name__)()
+    got, expected = (TOOLS[tool](model).fit(X, y) for model in pair)
     assert_allclose(got.predict_proba(X), expected.predict_proba(X), atol=1e-6)
 
 
@@ -165,7 +168,9 @@ def test_labels_in_frame_columns(kind):
         lambda values: pd.Series(values, dtype="Int64"),
         lambda values: pd.Series(values, dtype="category"),
         lambda values: pd.Series(values, dtype=object).fillna(pd.NA),
-        lambda values: pd.Series(values, dtype="Int64").astype("str"),
+        lambda values: (
+            pd.Series(values, dtype="Int64").astype("str").where(lambda text: text != "<NA>")
+        ),
         pl.Series,
         lambda values: pl.Series(values).cast(pl.String),
     ],
@@ -270,3 +275,11 @@ def test_column_names_of_mixed_types_are_refused():
     for call in (LDA().fit, LDA().partial_fit, LDA().fit(X, y).score):
         with pytest.raises(TypeError, match=r"astype\(str\)"):
             call(mixed, y)
+
+
+@EVERY_MODEL
+def test_skops_needs_to_trust_the_estimator_alone(model):
+    X, y = overlapping()
+    model = clone(model).fit(X, y)
+    loaded = skops.io.loads(skops.io.dumps(model), trusted=[f"dafast.{type(model).__name__}"])
+    assert_array_equal(loaded.predict_proba(X), model.predict_proba(X))

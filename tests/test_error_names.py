@@ -33,7 +33,7 @@ READERS = {
 
 @pytest.mark.parametrize("route", ROUTES | READERS)
 def test_a_value_that_is_not_finite(route):
-    frame = pd.DataFrame(X, columns=COLUMNS)
+    frame = pd.DataFrame(X, columns=COLUMNS, copy=True)
     frame.iloc[41, 1] = np.inf
     with pytest.raises(ValueError, match=r"row 41, column 1 \('class #0'\)"):
         (ROUTES | READERS)[route](frame)
@@ -41,7 +41,7 @@ def test_a_value_that_is_not_finite(route):
 
 @pytest.mark.parametrize("route", ROUTES)
 def test_a_column_that_is_constant_in_one_class(route):
-    frame = pd.DataFrame(X, columns=COLUMNS)
+    frame = pd.DataFrame(X, columns=COLUMNS, copy=True)
     frame.loc[CODES == 1, "höhe"] = 2.0
     with pytest.raises(ValueError, match=r"class größer .*Column 0 \('höhe'\)"):
         ROUTES[route](frame)

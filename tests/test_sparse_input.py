@@ -138,7 +138,9 @@ def test_the_callers_matrix_is_not_tidied():
 
 
 def test_no_dense_copy_is_made():
-    rows = sparse.random_array((40000, 200), density=0.01, format="csc", rng=0)
+    rows = sparse.random(
+        40000, 200, density=0.01, format="csc", random_state=np.random.default_rng(0)
+    )
     y = np.arange(40000) % 2
     LDA().fit(rows[:500], y[:500])
     tracemalloc.start()

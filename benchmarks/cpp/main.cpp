@@ -3,6 +3,8 @@
 //   dafast_benchmark MODEL METHOD FILE TRAINING_ROWS ROWS FEATURES CLASSES
 //
 // The file holds doubles: the training rows, their labels, and then the rows to apply a model to.
+#include <dafast/dafast.h>
+
 #include <Eigen/Core>
 #include <algorithm>
 #include <chrono>
@@ -126,6 +128,25 @@ Result time_eigen(const Problem& problem) {
   return result(best_time(project), scores);
 }
 
+/// LDA's projection or probabilities through the C API.
+Result time_c(const std::string& method, const Problem& problem) {
+  const auto check = [](dafast_status status) {
+    if (status != DAFAST_OK) throw std::runtime_error(dafast_last_error());
+  };
+  const dafast::LinearModel fitted = dafast::fit_linear(problem.dataset());
+  const std::string bytes = dafast::to_bytes({fitted});
+  dafast_model* model = nullptr;
+  check(dafast_model_from_bytes(bytes.data(), bytes.size(), &model));
+  const bool projects = method == "transform";
+  const auto score = projects ? dafast_transform : dafast_predict_proba;
+  Matrix values(problem.X.rows(), projects ? fitted.n_components() : fitted.n_classes());
+  const dafast_input X{problem.X.data(), DAFAST_FLOAT64, problem.X.rows(), problem.X.cols()};
+  const dafast_output out{values.data(), DAFAST_FLOAT64, values.rows(), values.cols()};
+  const double seconds = best_time([&] { check(score(model, &X, &out, nullptr)); });
+  dafast_model_free(model);
+  return result(seconds, values);
+}
+
 Result time_function(const std::string& name, const Problem& problem) {
   if (name == "eigen_row_major") return time_eigen<Matrix>(problem);
   if (name == "eigen_column_major") return time_eigen<Eigen::MatrixXd>(problem);
@@ -153,6 +174,7 @@ Result time_function(const std::string& name, const Problem& problem) {
 Result time_call(const std::string& model, const std::string& method, const Problem& problem) {
   using Data = const dafast::Dataset&;
   if (model == "function") return time_function(method, problem);
+  if (model == "c") return time_c(method, problem);
   if (model == "lda") {
     return time_method(method, problem, [](Data data) { return dafast::fit_linear(data); });
   }

@@ -1,4 +1,4 @@
-"""The C++ API: one row against plain Eigen, and every call against itself from Python."""
+"""The C++ API: one row against plain Eigen and C, and every call against itself from Python."""
 
 from argparse import Namespace
 
@@ -28,6 +28,10 @@ def cases(options: Namespace) -> list[Case]:
     path = {"executable": options.executable}
     return [
         at_most(job("cpp-eigen-lda-transform", native.against_eigen, row, 1.2, **path)),
+        *(
+            at_most(job("c", native.c_against_cpp, row, 1.1, method=method, **path))
+            for method in ("transform", "predict_proba")
+        ),
         *(
             job("cpp", native.against_python, table, 1, model=model, method=method, **path)
             for model, methods, tables in calls

@@ -7,4 +7,5 @@ pybind11_add_module(_core NO_EXTRAS
 target_compile_options(_core PRIVATE -Wall -Wextra $<$<NOT:$<CONFIG:Debug>>:-O2>)
 target_precompile_headers(_core PRIVATE <pybind11/numpy.h> <pybind11/stl.h>)
 target_link_libraries(_core PRIVATE dafast)
-install(TARGETS _core LIBRARY DESTINATION dafast)
+set_target_properties(_core PROPERTIES INSTALL_RPATH ${DAFAST_ORIGIN}/lib)
+install(TARGETS _core LIBRARY DESTINATION .)

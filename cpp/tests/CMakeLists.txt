@@ -9,13 +9,13 @@ add_library(dafast_test_main OBJECT main.cpp)
 target_link_libraries(dafast_test_main PUBLIC dafast_samples doctest::doctest)
 
 add_executable(dafast_tests
-  bad_input.cpp eigh.cpp execution.cpp folds.cpp gram.cpp kernel.cpp linear.cpp model_file.cpp
-  plain.cpp predictor.cpp quadratic.cpp statistics.cpp sums.cpp views.cpp)
+  bad_input.cpp c_api.cpp c_errors.cpp eigh.cpp execution.cpp folds.cpp gram.cpp kernel.cpp
+  linear.cpp model_file.cpp plain.cpp predictor.cpp quadratic.cpp statistics.cpp sums.cpp views.cpp)
 target_include_directories(dafast_tests SYSTEM PRIVATE ${DAFAST_EIGEN_DIR})
 target_precompile_headers(dafast_tests PRIVATE <Eigen/Core> <doctest/doctest.h>)
 # Optimizing the tests would take longer than running them.
 target_compile_options(dafast_tests PRIVATE -O0 -Wall -Wextra -Wno-psabi)
-target_link_libraries(dafast_tests PRIVATE dafast_test_main dafast_samples Threads::Threads)
+target_link_libraries(dafast_tests PRIVATE dafast_test_main dafast_samples dafast::c Threads::Threads)
 if(DAFAST_OPENMP)
   find_package(OpenMP COMPONENTS CXX)
   target_link_libraries(dafast_tests PRIVATE $<TARGET_NAME_IF_EXISTS:OpenMP::OpenMP_CXX>)
@@ -36,10 +36,13 @@ add_test(NAME unknown_instruction_set COMMAND dafast_tests --test-case=build_inf
 set_tests_properties(unknown_instruction_set PROPERTIES ENVIRONMENT DAFAST_ISA=mmx
   PASS_REGULAR_EXPRESSION "DAFAST_ISA is 'mmx'; it must be baseline, avx2 or avx512")
 
+add_test(NAME c_symbols COMMAND ${CMAKE_COMMAND} -DSYSTEM=${CMAKE_SYSTEM_NAME} -DNM=${CMAKE_NM}
+  -DLIBRARY=$<TARGET_LINKER_FILE:dafast_c> -P ${CMAKE_CURRENT_SOURCE_DIR}/c_symbols.cmake)
+
 # A program of its own, because it replaces glibc's malloc and must start without threads.
 if(CMAKE_SYSTEM_NAME STREQUAL "Linux")
   add_executable(dafast_one_row one_row.cpp)
-  target_link_libraries(dafast_one_row PRIVATE dafast_test_main dafast_samples)
+  target_link_libraries(dafast_one_row PRIVATE dafast_test_main dafast_samples dafast::c)
   add_test(NAME one_row COMMAND dafast_one_row)
 endif()
 
@@ -49,10 +52,12 @@ add_test(NAME exit COMMAND dafast_exit)
 set_tests_properties(exit PROPERTIES FAIL_REGULAR_EXPRESSION ".")  # It must print nothing.
 
 # A shared library hides these functions, so this program compiles them itself.
-add_executable(dafast_limits limits.cpp ../src/runtime/cgroup.cpp ../src/runtime/text_files.cpp)
-target_include_directories(dafast_limits PRIVATE ../src)
-target_link_libraries(dafast_limits PRIVATE dafast_test_main)
-add_test(NAME limits COMMAND dafast_limits)
+if(CMAKE_SYSTEM_NAME STREQUAL "Linux")
+  add_executable(dafast_limits limits.cpp ../src/runtime/cgroup.cpp ../src/runtime/text_files.cpp)
+  target_include_directories(dafast_limits PRIVATE ../src)
+  target_link_libraries(dafast_limits PRIVATE dafast_test_main)
+  add_test(NAME limits COMMAND dafast_limits)
+endif()
 
 if(DAFAST_BUILD_FUZZER)
   add_subdirectory(fuzz)

@@ -11,6 +11,7 @@ namespace fs = std::filesystem;
 struct TemporaryDirectory {
   TemporaryDirectory() { fs::create_directory(path); }
   ~TemporaryDirectory() { fs::remove_all(path); }
+  std::string file(const char* name) const { return (path / name).string(); }
   auto entries() const { return std::distance(fs::directory_iterator(path), {}); }
 
   fs::path path = fs::temp_directory_path() / ("dafast" + std::to_string(std::random_device()()));
@@ -32,8 +33,8 @@ TEST_CASE("a file gives back the same bytes and the same scores, bit for bit") {
   for (const auto& entry : model_files()) {
     CAPTURE(entry.first);
     const ModelFile& file = entry.second;
-    save(file, directory.path / "model");
-    const ModelFile loaded = load(directory.path / "model");
+    save(file, directory.file("model"));
+    const ModelFile loaded = load(directory.file("model"));
     const std::string bytes = to_bytes(file);
     CHECK((to_bytes(loaded) == bytes));
     CHECK((seal(bytes.substr(kHeaderBytes)) == bytes));
@@ -105,24 +106,30 @@ TEST_CASE("a file says when it holds another kind of thing") {
 
 TEST_CASE("saving replaces a file whole or not at all") {
   const TemporaryDirectory directory;
-  const fs::path path = directory.path / "model", link = directory.path / "link";
+  const std::string path = directory.file("model");
   const auto files = model_files();
   save(files.at("quadratic"), path);
+  ModelFile file = files.at("linear");
+#ifdef _WIN32  // There links need a privilege, and an open file cannot be replaced.
+  const auto entries = 1;
+  save(file, path);
+#else
+  const auto entries = 2;
+  const std::string link = directory.file("link");
   fs::permissions(path, fs::perms::owner_all);
   fs::create_symlink(path, link);
   std::ifstream early_reader(path, std::ios::binary);
-
-  ModelFile file = files.at("linear");
   save(file, link);
   CHECK(fs::is_symlink(link));
   CHECK(fs::status(path).permissions() == fs::perms::owner_all);
   CHECK((std::string(std::istreambuf_iterator<char>(early_reader), {}) == bytes_of("quadratic")));
+#endif
 
-  CHECK_THROWS_AS(save(file, directory.path / "absent" / "model"), std::system_error);
-  CHECK_THROWS_AS(load(directory.path / "absent"), std::system_error);
-  CHECK_THROWS_AS(load(directory.path), std::system_error);
+  CHECK_THROWS_AS(save(file, directory.file("absent/model")), std::system_error);
+  CHECK_THROWS_AS(load(directory.file("absent")), std::system_error);
+  CHECK_THROWS_AS(load(directory.path.string()), std::system_error);
   file.metadata.feature_names.pop_back();
   CHECK_REFUSED(InvalidInput, "2 feature names for 3", save(file, path));
   CHECK((to_bytes(load(path)) == bytes_of("linear")));
-  CHECK(directory.entries() == 2);
+  CHECK(directory.entries() == entries);
 }

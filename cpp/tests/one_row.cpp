@@ -1,10 +1,11 @@
-// Projecting one row by LDA allocates nothing and starts no thread.
+// Scoring one row allocates nothing and starts no thread.
 
 #include <doctest/doctest.h>
 
 #include <atomic>
 #include <filesystem>
 
+#include "c_handles.hpp"
 #include "samples.hpp"
 
 namespace {
@@ -52,7 +53,56 @@ long allocations_to_project(const LinearModel& model, Index rows) {
   return allocations - before;
 }
 
+/// Every scoring call of the C API, on one row.
+template <class T>
+long allocations_to_score(const dafast_model* model, dafast_type type) {
+  std::int64_t d, classes, components, label;
+  REQUIRE(dafast_model_shape(model, &d, &classes, &components) == DAFAST_OK);
+  std::vector<T> x(d, 1), results(classes);
+  const dafast_input row{x.data(), type, 1, d, 0, 0, nullptr, nullptr};
+  const dafast_output scores{results.data(), type, 1, components, 0, 0};
+  const dafast_output by_class{results.data(), type, 1, classes, 0, 0};
+  const dafast_output decision{results.data(), type, 1, classes == 2 ? 1 : classes, 0, 0};
+  const long before = allocations;
+  dafast_status status = dafast_predict(model, &row, &label, 1, nullptr);
+  status |= dafast_predict_proba(model, &row, &by_class, nullptr);
+  status |= dafast_predict_log_proba(model, &row, &by_class, nullptr);
+  status |= dafast_decision_function(model, &row, &decision, nullptr);
+  if (components > 0) status |= dafast_transform(model, &row, &scores, nullptr);
+  const long made = allocations - before;
+  REQUIRE(status == DAFAST_OK);
+  return made;
+}
+
+/// The same model, reading its columns in reverse, and predicting by costs.
+Predictor with_columns_and_costs(const Predictor& plain) {
+  const Index d = plain.n_features(), classes = plain.n_classes();
+  std::vector<std::int64_t> columns(d);
+  for (Index j = 0; j < d; ++j) columns[j] = d - 1 - j;
+  Arrays arrays = plain.arrays();
+  arrays["columns"] = {{d}, columns};
+  arrays["costs"] = {{classes, classes}, std::vector<double>(classes * classes, 1)};
+  return Predictor::from_arrays(arrays);
+}
+
 }  // namespace
+
+TEST_CASE("from C, every kind of model scores one row without allocating, once it has done so") {
+  for (const auto& sample : {samples::blobs(300, 100, 10), samples::blobs(60, 5, 2)}) {
+    for (const ModelFile& file : samples::fit_each(sample.all(), {1})) {
+      for (const Predictor& predictor :
+           {file.predictor(), with_columns_and_costs(file.predictor())}) {
+        CAPTURE(file.content.index());
+        CAPTURE(predictor.arrays().count("costs"));
+        const c::Model model = c::model_of({predictor});
+        allocations_to_score<double>(model.get(), DAFAST_FLOAT64);
+        allocations_to_score<float>(model.get(), DAFAST_FLOAT32);
+        CHECK(allocations_to_score<double>(model.get(), DAFAST_FLOAT64) == 0);
+        CHECK(allocations_to_score<float>(model.get(), DAFAST_FLOAT32) == 0);
+      }
+    }
+  }
+}
 
 TEST_CASE("one row") {
   const auto threads = running_threads();

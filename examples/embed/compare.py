@@ -1,4 +1,4 @@
-"""Sends models from Python to the C++ programs and back, and checks that the answers agree.
+"""Sends models from Python to the C or C++ programs and back, and checks that the answers agree.
 
 Usage: python compare.py DIRECTORY_OF_THE_PROGRAMS
 """
@@ -25,7 +25,7 @@ def run(program: str, *arguments: str | Path, rows: NDArray[np.float64]) -> str:
 
 
 def check_projection(path: Path) -> None:
-    """C++ and Python give the same classes and scores from the same file."""
+    """The program and Python give the same classes and scores from the same file."""
     model = dafast.load(path)
     table = np.array([line.split("\t") for line in run("project", path, rows=X).splitlines()])
     assert_array_equal(table[:, 0], model.predict(X).astype(str))
@@ -37,7 +37,7 @@ with tempfile.TemporaryDirectory() as directory:
     for model in (dafast.LDA(), dafast.LDA(shrinkage="auto", n_components=1), dafast.GDA()):
         model.fit(X, iris.target_names[iris.target]).save(path)
         check_projection(path)
-        print(f"{model!r}, trained in Python, gives the same scores in C++")
+        print(f"{model!r}, trained in Python, gives the same scores in the program")
 
     y = 10 * iris.target - 5
     for kind, twin in {
@@ -52,4 +52,4 @@ with tempfile.TemporaryDirectory() as directory:
         assert_allclose(loaded.predict_proba(X), twin.predict_proba(X), rtol=0, atol=1e-9)
         if kind != "quadratic":
             check_projection(path)
-        print(f"A {kind} model, trained in C++, equals {twin!r} in Python")
+        print(f"A {kind} model, trained by the program, equals {twin!r} in Python")

@@ -5,9 +5,11 @@ from typing import TYPE_CHECKING, Any
 
 from ._estimators.statistics import ClassStatistics, ScatterMatrices, scatter_matrices
 from ._functions import __version__, generalized_eigh, gram_matrix, show_config
+from ._linking import get_cmake_dir, get_include, get_library_dir
 from ._predictor.predictor import Predictor
 
 if TYPE_CHECKING:
+    from . import onnx as onnx
     from . import plot as plot
     from . import reference as reference
     from ._estimators.kernel import GDA, KernelDiscriminantAnalysis
@@ -64,6 +66,9 @@ __all__ = [
     "confusion_report",
     "cross_val_predict",
     "generalized_eigh",
+    "get_cmake_dir",
+    "get_include",
+    "get_library_dir",
     "gram_matrix",
     "load",
     "scatter_matrices",
@@ -72,7 +77,7 @@ __all__ = [
 
 
 def __getattr__(name: str) -> Any:
-    if name in ("plot", "reference"):
+    if name in ("onnx", "plot", "reference"):
         return importlib.import_module(f".{name}", __name__)
     if name not in _HOMES:
         raise AttributeError(f"module 'dafast' has no attribute {name!r}")
@@ -81,4 +86,4 @@ def __getattr__(name: str) -> Any:
 
 
 def __dir__() -> list[str]:
-    return [*__all__, "plot", "reference"]
+    return [*__all__, "onnx", "plot", "reference"]

@@ -6,6 +6,7 @@
 #include <system_error>
 
 #include "runtime/message.hpp"
+#include "runtime/paths.hpp"
 #include "runtime/system.hpp"
 
 namespace dafast::detail {
@@ -22,7 +23,7 @@ constexpr int kMostLinks = 40;
 bool is_existing_file(const std::string& path) {
   require(path.find('\0') == std::string::npos, "the path has a null character in it");
   std::error_code error;
-  const fs::file_status status = fs::status(path, error);
+  const fs::file_status status = fs::status(to_path(path), error);
   if (error == std::errc::no_such_file_or_directory) return false;
   if (error) throw std::system_error(error);
   if (fs::is_directory(status)) fail_with(std::errc::is_a_directory);
@@ -37,34 +38,37 @@ struct Place {
 };
 
 std::string directory_of(const fs::path& path) {
-  return path.has_parent_path() ? path.parent_path().string() : ".";
+  return path.has_parent_path() ? from_path(path.parent_path()) : ".";
 }
 
 /// The place at the end of any symbolic links that start at `path`.
 Place follow_links(const fs::path& path) {
   if (path.empty()) fail_with(std::errc::no_such_file_or_directory);
   if (!path.has_filename()) fail_with(std::errc::is_a_directory);
-  Place place{os::Directory(directory_of(path)), path.filename().string()};
+  Place place{os::Directory(directory_of(path)), from_path(path.filename())};
   for (int links = 0; links <= kMostLinks; ++links) {
     const std::optional<std::string> target = place.directory.link_target(place.name);
     if (!target) return place;
-    place.directory = place.directory.open(directory_of(*target));
-    place.name = fs::path(*target).filename().string();
+    place.directory = place.directory.open(directory_of(to_path(*target)));
+    place.name = from_path(to_path(*target).filename());
   }
   fail_with(std::errc::too_many_symbolic_link_levels);
 }
 
 /// Writes a new file and renames it to `place`. It takes the attributes of `original`, if given.
-void put_new_file(Place& place, std::string_view bytes, const os::File* original) {
+void put_new_file(Place& place, std::string_view bytes, std::optional<os::File> original) {
   using Access = os::Directory::Access;
   // The final name is no part of this one, because it may already be as long as a name can be.
   std::random_device random;
   const std::string temporary = message(".dafast-", random(), '-', random(), ".tmp");
-  os::File file = place.directory.create(temporary, original ? Access::owner_only : Access::usual);
+  std::optional<os::File> file =
+      place.directory.create(temporary, original ? Access::owner_only : Access::usual);
   try {
-    if (original) file.copy_attributes(*original);
-    file.write(0, bytes);
-    file.sync();
+    if (original) file->copy_attributes(*original);
+    file->write(0, bytes);
+    file->sync();
+    file.reset();  // Windows renames neither from nor onto an open file.
+    original.reset();
     place.directory.rename(temporary, place.name);
   } catch (...) {
     place.directory.try_remove(temporary);
@@ -82,14 +86,16 @@ bool is_forbidden(const std::error_code& error) {
          error == std::errc::device_or_resource_busy;    // The file is a mount point.
 }
 
-/// Returns false, and changes nothing, if a new file cannot stand in for `original`.
-bool try_to_replace(const os::File& original, const std::string& path, std::string_view bytes) {
+/// Returns false, and changes nothing, if a new file cannot stand in for the one at `path`.
+bool try_to_replace(const std::string& path, std::string_view bytes) {
+  // A rename asks nothing of the file's permissions, so opening the file is what checks them.
+  os::File original = os::File::open_to_write(path);
   if (original.hard_links() > 1) return false;
   try {
-    Place place = follow_links(path);
+    Place place = follow_links(to_path(path));
     // A path such as /proc/self/fd/3 can lead to a file that has no name.
     if (!place.directory.contains(place.name)) return false;
-    put_new_file(place, bytes, &original);
+    put_new_file(place, bytes, std::move(original));
     return true;
   } catch (const std::system_error& error) {
     if (is_forbidden(error.code())) return false;
@@ -98,7 +104,7 @@ bool try_to_replace(const os::File& original, const std::string& path, std::stri
 }
 
 /// Writes the end first, so that a full disk or a limit on size shows before anything is lost.
-void overwrite(os::File& file, std::string_view bytes) {
+void overwrite(os::File file, std::string_view bytes) {
   const std::uint64_t old_size = file.size();
   const std::uint64_t last_byte = bytes.empty() ? 0 : bytes.size() - 1;
   const std::uint64_t end_start = std::min(old_size, last_byte);
@@ -138,12 +144,10 @@ std::string read_file(const std::string& path, std::size_t start_bytes, const Ch
 void write_file(const std::string& path, std::string_view bytes) {
   try {
     if (is_existing_file(path)) {
-      // A rename asks nothing of the file's permissions, so opening the file is what checks them.
-      os::File original = os::File::open_to_write(path);
-      if (!try_to_replace(original, path, bytes)) overwrite(original, bytes);
+      if (!try_to_replace(path, bytes)) overwrite(os::File::open_to_write(path), bytes);
     } else {
-      Place place = follow_links(path);
-      put_new_file(place, bytes, nullptr);
+      Place place = follow_links(to_path(path));
+      put_new_file(place, bytes, std::nullopt);
     }
   } catch (const std::system_error& error) {
     throw std::system_error(error.code(), path);

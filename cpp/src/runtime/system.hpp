@@ -1,4 +1,5 @@
-// What the core needs of the operating system. Every POSIX and Linux call is in system.cpp.
+// What the core needs of the operating system. Every POSIX and Linux call is in system.cpp, and
+// every Windows call in system_windows.cpp.
 #pragma once
 
 #include <cstddef>
@@ -100,8 +101,12 @@ class Directory {
   void try_remove(const std::string& name) noexcept;
 
  private:
+#ifdef _WIN32
+  std::string path_;  // Windows looks names up by whole paths alone.
+#else
   explicit Directory(Descriptor descriptor);
   Descriptor descriptor_;
+#endif
 };
 
 }  // namespace dafast::detail::os

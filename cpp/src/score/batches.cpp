@@ -1,4 +1,5 @@
 #include "rows/precision.hpp"
+#include "runtime/scratch.hpp"
 #include "score/scorer.hpp"
 
 namespace dafast::detail {
@@ -34,15 +35,15 @@ Index for_batches(const Scorer& scorer, const Input& X, const Step& step) {
   const double row_work = scorer.row_work() + read_work;
   std::atomic<Index> failure{X.rows};
   parallel_ranges(X.rows, width, row_work * X.rows, [&](Index first, Index last) {
-    const auto memory = Buffer<T>::zeros(outputs * width + scratch);
+    const Scratch held((outputs * width + scratch) * sizeof(T), X.rows == 1);
+    T* const memory = held.as<T>();
     double work = 0;
     for (; first < last && first < failure.load(std::memory_order_relaxed); first += width) {
       const Index count = std::min(width, last - first);
       kernels::Prefetch ahead =
           memory_of(row_range(X, first + count, std::min(width, last - first - count)));
-      const kernels::Panel<T> out{memory.data(), width, outputs, count};
-      const Batch<T> batch{row_range(X, first, count), out, memory.data() + outputs * width,
-                           &ahead};
+      const kernels::Panel<T> out{memory, width, outputs, count};
+      const Batch<T> batch{row_range(X, first, count), out, memory + outputs * width, &ahead};
       if (!step(batch, first)) lower_to(failure, first);
       work += row_work * count;
       if (work < kWorkPerCheckpoint) continue;
@@ -87,6 +88,8 @@ void run(const Scorer& scorer, const Input& X, bool float32_results, const Finis
 /// Whether every lane has a finite largest score, and no NaN.
 template <class T>
 bool is_decided(const kernels::Panel<T>& scores) {
+  std::int64_t only_label;  // One row allocates nothing.
+  if (scores.lanes == 1) return loops_for<T>().argmax(scores, &only_label);
   std::vector<std::int64_t> labels(scores.lanes);
   return loops_for<T>().argmax(scores, labels.data());
 }
@@ -111,8 +114,8 @@ bool write_result(const kernels::Panel<T>& scores, Result result, const Output& 
 
 bool least_cost(const kernels::Panel<double>& scores, const Matrix& costs, std::int64_t* labels) {
   if (!loops_for<double>().softmax(scores, false)) return false;
-  const auto memory = Buffer<double>::zeros(scores.rows * scores.stride);
-  const kernels::Panel<double> gains{memory.data(), scores.stride, scores.rows, scores.lanes};
+  const Scratch memory(scores.rows * scores.stride * sizeof(double), scores.lanes == 1);
+  const kernels::Panel<double> gains{memory.as<double>(), scores.stride, scores.rows, scores.lanes};
   multiply(transposed(view(costs)), view_of(scores), view_of(gains), {Update::subtract});
   return loops_for<double>().argmax(gains, labels);
 }

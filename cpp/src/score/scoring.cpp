@@ -38,6 +38,7 @@ void Scoring::with_columns(const Input& X, const Use& use) const {
   require(X.cols == model.features, "X has ", X.cols, " features, but the model is expecting ",
           model.features, " features as input");
   if (model.columns.empty()) return use(X);
+  if (!X.column_selection.positions) return use(X.select_columns(model.columns));
   Subset subset(X);
   use(subset.keep_columns(model.columns));
 }

@@ -50,10 +50,10 @@ def union(classes: Array, others: Array) -> Array:
     exact = sorted({int(label) for label in (*classes.tolist(), *others.tolist())})
     if "f" in (classes.dtype.kind, others.dtype.kind) and both.tolist() == exact:
         return both
-    try:
-        return np.array(exact, np.int64 if exact[-1] < 2**63 else np.uint64)
-    except OverflowError:
-        raise ValueError(f"no integer type holds labels from {exact[0]} to {exact[-1]}") from None
+    for dtype in (np.int64, np.uint64):
+        if np.iinfo(dtype).min <= exact[0] and exact[-1] <= np.iinfo(dtype).max:
+            return np.array(exact, dtype)
+    raise ValueError(f"no integer type holds labels from {exact[0]} to {exact[-1]}")
 
 
 def _kind_of(labels: Array) -> str:

@@ -153,10 +153,17 @@ def _from_json(value: Any) -> Any:
     if "random_state" in value:
         return _random_state(_from_json(value["random_state"]))
     if "array" in value and np.dtype(value["dtype"]).kind in "biuf":
-        return np.array(value["array"], value["dtype"])
+        return _typed_array(value["array"], value["dtype"])
     if found := _trusted_class(value["module"], value["class"]):
         return found(**_from_json(value["arguments"]))
     raise ValueError(f"{value['module']}.{value['class']} is not allowed")
+
+
+def _typed_array(values: Any, dtype: str) -> Array:
+    array = np.array(values, dtype)
+    if array.dtype.kind in "iu" and array.tolist() != values:  # NumPy 1 wraps them round.
+        raise ValueError(f"some values do not fit in {dtype}")
+    return array
 
 
 def _random_state(state: Any) -> np.random.RandomState:

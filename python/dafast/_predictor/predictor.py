@@ -4,10 +4,10 @@ import os
 from collections.abc import Mapping
 from functools import partial
 from types import MappingProxyType
-from typing import Any, Literal, Self
+from typing import TYPE_CHECKING, Any, Literal, Self
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, DTypeLike
 
 from .. import _core
 from .._data.arrays import Array, Rows
@@ -15,6 +15,9 @@ from .._data.columns import Columns
 from .._data.errors import with_names
 from .._data.sources import score_rows
 from . import files, weights
+
+if TYPE_CHECKING:
+    from onnx import ModelProto
 
 Method = Literal["transform", "predict", "predict_proba", "predict_log_proba", "decision_function"]
 
@@ -98,6 +101,22 @@ class Predictor:
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the arrays, labels and feature names to a model file."""
         self._to_file().save(os.fsencode(path))
+
+    def to_onnx(self, dtype: DTypeLike = "float32") -> "ModelProto":
+        """The model as a graph of ONNX's standard operators. It needs the onnx package.
+
+        The input is "X", with any number of rows. The outputs are "label" and "probabilities" if
+        the model has classes, and "scores", its `transform`, if it has axes.
+
+        Parameters
+        ----------
+        dtype : {"float32", "float64"}
+            The type of the input and the outputs. Where float32 would cost more than 1e-4, the
+            graph computes in float64 between them.
+        """
+        from ..onnx._export import export
+
+        return export(self, dtype)
 
     @classmethod
     def _from_file(cls, file: _core.ModelFile) -> Self:

@@ -53,8 +53,8 @@ def cross_val_predict(
     plain = type(estimator) in (LDA, QDA, RDA) and estimator.covariance_estimator is None
     if not plain or method not in _METHODS:
         grouping: dict[str, Any] = {"groups": groups}
-        if groups is not None and get_config()["enable_metadata_routing"]:
-            grouping = {"params": grouping}
+        if get_config()["enable_metadata_routing"]:
+            grouping = {"params": {} if groups is None else grouping}
         return model_selection.cross_val_predict(estimator, X, y, cv=cv, method=method, **grouping)
     plan = estimator._plan()
     classes, data = as_dataset(X, y)
