@@ -42,10 +42,18 @@ def first_missing(column: Any) -> int | None:
     if np.ma.isMaskedArray(column):
         missing = np.ma.getmaskarray(column)
     elif (series := as_series(column)) is not None:
-        missing = series.is_null().to_numpy()
+        missing = _decoded(series).is_null().to_numpy()
     else:
         return None
     return int(missing.argmax()) if missing.any() else None
+
+
+def _decoded(series: Any) -> Any:
+    """Before version 21, PyArrow overlooks a null among the entries of a dictionary."""
+    import narwhals as nw
+
+    is_dictionary = series.implementation.is_pyarrow() and series.dtype == nw.Categorical
+    return series.cast(nw.String) if is_dictionary else series
 
 
 def column_names(X: Any) -> list[str] | None:
