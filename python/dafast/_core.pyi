@@ -39,8 +39,8 @@ __all__: list[str] = [
     "folds_of_groups",
     "gram",
     "landmark_rows",
-    "rows_to_sample",
     "loop_counts",
+    "rows_to_sample",
     "scale_gamma",
     "spread_gamma",
 ]
