@@ -124,3 +124,12 @@ TEST_CASE("a path of solves equals separate fits") {
     }
   }
 }
+
+TEST_CASE("classes with one mean have no axes, also with more features than classes") {
+  const std::vector<double> counts{5, 5};
+  const Matrix means = Matrix::Zero(2, 4), within = identity(4);
+  const auto statistics = ClassStatistics::from_moments({counts, view(means), view(within)});
+  const LinearModel model = solve_linear(statistics);
+  CHECK(model.n_components() == 0);
+  CHECK(model.axes().cols == 4);
+}

@@ -36,7 +36,8 @@ Spectrum right_singular(const Matrix& z, double relative) {
     graded.refine(gram(transposed(view(product(view(graded.unresolved()), transposed(tall))))));
   Spectrum spectrum = std::move(graded.spectrum);
   spectrum.truncate(spectrum.count_above(cut * std::max(spectrum.values[0], 0.0)));
-  if (!wide || spectrum.values.size() == 0) return spectrum;
+  if (spectrum.values.size() == 0) return {Vector(0), Matrix(0, z.cols())};
+  if (!wide) return spectrum;
   spectrum.vectors = scale_rows(product(spectrum.vectors, z), spectrum.values.rsqrt());
   clean_weak_directions(spectrum);
   return spectrum;
