@@ -103,8 +103,10 @@ void write_content(const LinearModel& model, bool is_stream, ArrayWriter& out) {
                {record.constant_columns.begin(), record.constant_columns.end()});
   out.integers("collinear_columns",
                {record.collinear_columns.begin(), record.collinear_columns.end()});
-  if (!write_saved(record.statistics, is_stream, out))
-    out.matrix("loadings", view(loadings_of(record, axes_of(model_of(model))->weights)));
+  if (write_saved(record.statistics, is_stream, out)) return;
+  const Matrix loadings = loadings_of(record, axes_of(model_of(model))->weights);
+  require(loadings.allFinite(), "the model's loadings overflow; save its predictor instead");
+  out.matrix("loadings", view(loadings));
 }
 
 void write_content(const QuadraticModel& model, bool is_stream, ArrayWriter& out) {

@@ -98,12 +98,13 @@ void use(const Predictor& model) {
 
 void load_and_use(std::string_view payload, std::uint32_t version) {
   std::optional<ModelFile> file;
+  std::string bytes;
   try {
     file = from_bytes(samples::seal(payload, version));
+    bytes = to_bytes(*file);  // It may refuse, but must not write what cannot be read.
   } catch (const InvalidInput&) {
     return;
   }
-  const std::string bytes = to_bytes(*file);
   insist(to_bytes(from_bytes(bytes)) == bytes, "what was written reads back the same");
   // A selection of columns or sparse support lets a small file claim any width.
   constexpr Index kWidest = 10000;
