@@ -11,7 +11,50 @@ namespace {
 using Kind = Kernel::Kind;
 using kernels::Panel;
 
-/// The mean of the rows. Sparse rows are centred only in the columns that most of them fill.
+Vector squared_norms(const OwnedRows& rows) {
+  if (!rows.is_sparse()) return squared_row_norms(rows.dense);
+  Vector norms = Vector::Zero(rows.rows());
+  for (Index i = 0; i < rows.rows(); ++i)
+    for_each_entry(rows.input(), i, [&](Index, double value) { norms[i] += value * value; });
+  return norms;
+}
+
+/// Gives each row a length of 1, or leaves it at 0. One whose length overflows becomes NaN.
+void normalize(OwnedRows& rows, const Vector& squared) {
+  const Vector factors = squared.isFinite().select(inverse_or_zero(squared.sqrt()), NAN);
+  if (!rows.is_sparse()) rows.dense = scale_rows(std::move(rows.dense), factors);
+  for (Index i = 0; i < rows.rows() && rows.is_sparse(); ++i) {
+    for (Index at = rows.offsets[i]; at < rows.offsets[i + 1]; ++at) rows.values[at] *= factors[i];
+  }
+}
+
+template <class T>
+Eigen::Map<VectorOf<T>> as_vector(T* data, Index size) {
+  return {data, size};
+}
+
+/// The same for the lanes of a panel. Returns false if a length is out of range.
+template <class T>
+bool normalize(const Panel<T>& samples, T* squared) {
+  auto factors = as_vector(squared, samples.lanes);
+  const bool may_have_underflowed = std::is_same_v<T, float> && (factors < T(1e-30)).any();
+  if (!factors.allFinite() || may_have_underflowed) return false;
+  factors = (factors > 0).select(factors.sqrt().inverse(), T{0});
+  for (Index j = 0; j < samples.rows; ++j)
+    as_vector(samples.data + j * samples.stride, samples.lanes) *= factors;
+  factors.setOnes();
+  return true;
+}
+
+/// Whether the products of rows with these squared norms are all finite.
+template <class T>
+bool have_finite_products(const T* a, Index a_count, const T* b, Index b_count) {
+  using Norms = Eigen::Map<const VectorOf<T>>;
+  return std::isfinite(Norms(a, a_count).sum() + Norms(b, b_count).sum());
+}
+
+}  // namespace
+
 Vector central_point(const Input& X, Span<const Index> rows) {
   constexpr Index kSampled = 256;  // Any point among the rows will do.
   Indices sample;
@@ -26,16 +69,6 @@ Vector central_point(const Input& X, Span<const Index> rows) {
   }
   return mean.isFinite().select(mean, 0.0);
 }
-
-Vector squared_norms(const OwnedRows& rows) {
-  if (!rows.is_sparse()) return squared_row_norms(rows.dense);
-  Vector norms = Vector::Zero(rows.rows());
-  for (Index i = 0; i < rows.rows(); ++i)
-    for_each_entry(rows.input(), i, [&](Index, double value) { norms[i] += value * value; });
-  return norms;
-}
-
-}  // namespace
 
 SupportRows::SupportRows(const Kernel& kernel, const Input& X, Span<const Index> rows,
                          bool may_shift)
@@ -82,8 +115,9 @@ void SupportRows::centre(const Input& X, Span<const Index> rows) {
   const bool far_apart =
       norms_.size() > 0 && !(*kernel_.gamma * norms_.maxCoeff() < kLargestExponent);
   by_differences_ = kernel_.kind == Kind::laplacian || (kernel_.kind == Kind::rbf && far_apart);
-  if (kernel_.kind == Kind::cosine)
-    norms_ = norms_.isFinite().select(inverse_or_zero(norms_.sqrt()), NAN);
+  if (kernel_.kind != Kind::cosine) return;
+  normalize(centred_, norms_);
+  norms_ = squared_norms(centred_);
 }
 
 void SupportRows::drop_unused_columns() {
@@ -136,25 +170,38 @@ bool SupportRows::load_used_columns(const Input& samples, const Panel<double>& b
   return finite;
 }
 
+/// A strip is as wide as the register tile, which reads it fastest without gaps between its rows.
+template <class T>
+Panel<T> SupportRows::strip_of(const Panel<T>& batch, Index first) const {
+  const bool is_whole = centred_.is_sparse() || is_precomputed();
+  const Index width =
+      is_whole ? batch.stride : std::min(loops_for<T>().tile_lanes, batch.stride - first);
+  const Index rows = centred_.cols();
+  return {batch.data + first * rows, width, rows, std::min(width, batch.lanes - first)};
+}
+
+template <class T>
+bool SupportRows::load_strip(const Input& samples, const Panel<T>& strip) const {
+  if constexpr (std::is_same_v<T, float>) {
+    return read_lanes(samples, float32_->origin.data(), strip.data, strip.stride);
+  } else if (centred_.is_sparse()) {
+    return load_used_columns(samples, strip);
+  } else {
+    return read_lanes(samples, origin_.data(), strip.data, strip.stride);
+  }
+}
+
 template <class T>
 bool SupportRows::load(const Input& samples, const Panel<T>& batch) const {
-  bool finite;
-  if constexpr (std::is_same_v<T, float>) {
-    finite = read_lanes(samples, float32_->origin.data(), batch.data, batch.stride);
-  } else if (centred_.is_sparse()) {
-    finite = load_used_columns(samples, batch);
-  } else {
-    finite = read_lanes(samples, origin_.data(), batch.data, batch.stride);
-  }
-  if (!finite || (kernel_.kind != Kind::rbf && kernel_.kind != Kind::cosine)) return finite;
-
-  T* norms = batch.data + centred_.cols() * batch.stride;
+  const bool needs_norms = kernel_.kind == Kind::rbf || function() == kernels::Function::identity;
+  T* const norms = batch.data + centred_.cols() * batch.stride;
   std::fill_n(norms, batch.stride, T{0});
-  loops_for<T>().add_squares({batch.data, batch.stride, centred_.cols(), samples.rows}, 1, norms);
-  for (Index j = 0; j < samples.rows && kernel_.kind == Kind::cosine; ++j) {
-    const bool may_have_underflowed = std::is_same_v<T, float> && norms[j] < 1e-30;
-    if (std::isinf(norms[j]) || may_have_underflowed) return false;
-    norms[j] = norms[j] > 0 ? 1 / std::sqrt(norms[j]) : 0;
+  for (Index first = 0; first < samples.rows;) {
+    const Panel<T> strip = strip_of(batch, first);
+    if (!load_strip(row_range(samples, first, strip.lanes), strip)) return false;
+    if (needs_norms) loops_for<T>().add_squares(strip, 1, norms + first);
+    if (kernel_.kind == Kind::cosine && !normalize(strip, norms + first)) return false;
+    first += strip.lanes;
   }
   return true;
 }
@@ -163,11 +210,18 @@ bool SupportRows::load(const Input& samples, const Panel<T>& batch) const {
 template <class T>
 void SupportRows::pair_dense(const View<const T>& rows, const Panel<T>& batch,
                              const Panel<T>& out) const {
-  const View<T> samples = padded_view(batch.data, rows.cols, out.lanes, batch.stride);
-  if (!by_differences_) return multiply(rows, samples, view_of(out));
   const auto distance = kernel_.kind == Kind::rbf ? kernels::Distance::squared_euclidean
                                                   : kernels::Distance::manhattan;
-  loops_for<T>().distances(operands_of(rows, samples, view_of(out), {}), distance);
+  for (Index first = 0; first < out.lanes;) {
+    const View<T> samples = view_of(strip_of(batch, first));
+    const View<T> into = column_range(view_of(out), first, samples.cols);
+    if (by_differences_) {
+      loops_for<T>().distances(operands_of(rows, samples, into, {}), distance);
+    } else {
+      multiply(rows, samples, into);
+    }
+    first += samples.cols;
+  }
 }
 
 void SupportRows::pair_sparse(Index first, const Panel<double>& batch,
@@ -188,7 +242,7 @@ kernels::Function SupportRows::function() const {
   switch (kernel_.kind) {
     case Kind::poly: return Function::polynomial;
     case Kind::sigmoid: return Function::sigmoid;
-    case Kind::cosine: return Function::cosine;
+    case Kind::cosine:
     case Kind::linear: return Function::identity;
     default: return by_differences_ ? Function::decay : Function::rbf_of_products;
   }
@@ -207,18 +261,21 @@ bool SupportRows::values(Index first, const Panel<T>& batch, const Panel<T>& out
   activation.gamma = *kernel_.gamma;
   activation.coef0 = kernel_.coef0;
   activation.degree = kernel_.degree;
-  activation.lane_norms = batch.data + centred_.cols() * batch.stride;
+  activation.of_lanes = batch.data + centred_.cols() * batch.stride;
   if constexpr (std::is_same_v<T, float>) {
-    activation.row_norms = &float32_->norms[first];
+    activation.of_rows = &float32_->norms[first];
     pair_dense<float>(view(float32_->centred.middleRows(first, out.rows)), batch, out);
   } else {
-    activation.row_norms = &norms_[first];
+    activation.of_rows = &norms_[first];
     if (centred_.is_sparse()) {
       pair_sparse(first, batch, out);
     } else {
       pair_dense<double>(view(centred_.dense.middleRows(first, out.rows)), batch, out);
     }
   }
+  if (activation.function == kernels::Function::identity &&
+      have_finite_products(activation.of_rows, out.rows, activation.of_lanes, out.lanes))
+    return true;
   return loops_for<T>().activate(out, activation);
 }
 

@@ -6,6 +6,10 @@
 
 namespace dafast::detail {
 
+/// A point among these rows of X. Sparse rows are centred only in the columns that most of them
+/// fill.
+Vector central_point(const Input& X, Span<const Index> rows);
+
 class SupportRows {
  public:
   /// Support rows in a tile of kernel values, which then stays in the first-level cache.
@@ -30,7 +34,7 @@ class SupportRows {
   bool is_precomputed() const { return kernel_.kind == Kernel::Kind::precomputed; }
   /// Operations for one kernel value.
   double value_work() const;
-  /// Rows of the panel that `load` fills: the columns, then the samples' norms.
+  /// Rows of the panel that `load` fills: the columns, in strips, and then the samples' norms.
   Index batch_rows() const { return centred_.cols() + 1; }
 
   /// Gives each of `samples` a lane of `batch`. Returns whether they were finite.
@@ -58,6 +62,11 @@ class SupportRows {
   void centre(const Input& X, Span<const Index> rows);
   void drop_unused_columns();
   bool load_used_columns(const Input& samples, const kernels::Panel<double>& batch) const;
+  /// The lanes of a batch from `first` on that lie together.
+  template <class T>
+  kernels::Panel<T> strip_of(const kernels::Panel<T>& batch, Index first) const;
+  template <class T>
+  bool load_strip(const Input& samples, const kernels::Panel<T>& strip) const;
   template <class T>
   void pair_dense(const View<const T>& rows, const kernels::Panel<T>& batch,
                   const kernels::Panel<T>& out) const;
@@ -77,7 +86,7 @@ class SupportRows {
   OwnedRows centred_;
   std::vector<std::int32_t> used_positions_;  // Sparse: of each original column, or -1.
   Vector used_origin_;
-  Vector norms_;  // Squared, or for the cosine inverse.
+  Vector norms_;  // Squared. For the cosine, the support and the batches are normalized.
   bool by_differences_ = false;
   std::optional<Rounded> float32_;
 };

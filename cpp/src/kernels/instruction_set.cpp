@@ -21,24 +21,11 @@ namespace {
 
 template <class T>
 constexpr Loops<T> kLoops = {
-    convert<T>,
-    pack_residuals<T>,
-    tiles<Multiply, T, T>,
-    tiles<Multiply, T, double>,
-    distances<T>,
-    activate<T>,
-    standardize<T>,
-    add_squares<T>,
-    fill<T>,
-    argmax<T>,
-    softmax<T>,
-    mark_close_calls<T>,
-    project_row<T>,
-    project_few<T>,
-    project_many<T>,
-    pack_strips<T>,
-    weighted_norm<T>,
-    find_leader<T>,
+    kWidth<T>,          kTileLanes<T>,       convert<T>,       pack_residuals<T>,
+    tiles<Multiply, T>, multiply_ribbons<T>, distances<T>,     activate<T>,
+    standardize<T>,     add_squares<T>,      fill<T>,          argmax<T>,
+    softmax<T>,         mark_close_calls<T>, project_row<T>,   project_few<T>,
+    project_many<T>,    pack_strips<T>,      weighted_norm<T>, find_leader<T>,
     add_mirrored<T>,
 };
 

@@ -4,7 +4,8 @@
 // both sides would be merged by the linker, which may keep the copy that an old CPU cannot run.
 //
 // A "panel" is a matrix whose rows are padded to whole cache lines, so that a kernel may read and
-// write every vector that one of the first `lanes` columns lies in.
+// write every vector that one of the first `lanes` columns lies in. A "ribbon" is some columns of a
+// matrix, as wide as one vector, with no gap from one row to the next.
 #pragma once
 
 #include <cstddef>
@@ -107,7 +108,7 @@ struct Leader {
   T score, second;
 };
 
-/// Rows to centre on their class's shift, add to its sum, and pack into standard panels.
+/// Rows to centre on their class's shift, add to its sum, and pack into ribbons.
 template <class T>
 struct RowBlock {
   const T* data;
@@ -120,18 +121,20 @@ struct RowBlock {
   double* sums;
   Index class_stride;     ///< Of `shifts` and `sums`, which are panels.
   bool prefetch_classes;  ///< Whether those are too large to stay in cache. Only without `order`.
-  T* panels;
+  T* ribbons;
+  Index ribbon_stride;
 };
 
-enum class Function { identity, rbf_of_products, decay, polynomial, sigmoid, cosine };
+enum class Function { identity, rbf_of_products, decay, polynomial, polynomial_rest, sigmoid };
 
 /// Turns inner products or distances into kernel values.
 template <class T>
 struct Activation {
   Function function;
   T gamma, coef0, degree;
-  const T* row_norms;  ///< Squared norms for `rbf_of_products`, inverse norms for `cosine`.
-  const T* lane_norms;
+  /// For `rbf_of_products`, squared norms. For `polynomial_rest`, the two parts of a base b: it is
+  /// (b + gamma product)^degree without its terms of order 0 and 1 in the product.
+  const T *of_rows, *of_lanes;
 };
 
 /// The sums over some poles of weight / (pole - x), and of its derivative in x.
@@ -142,11 +145,13 @@ struct PoleSums {
 /// Functions that return bool say whether what they saw was finite.
 template <class T>
 struct Loops {
+  Index vector_lanes, tile_lanes;  ///< The widths of a vector and of the register tile.
   /// out(i, j) = source(i, j) - shift[i]; `shift` may be null.
   bool (*convert)(const Source& source, const T* shift, T* out, Index out_stride);
   void (*pack_residuals)(const RowBlock<T>& block);
   void (*multiply)(const Product<T>& product);
-  void (*multiply_into_double)(const Product<T, double>& product);
+  /// A' and B are runs of ribbons, which start `b_row` apart. The strides of A are not used.
+  void (*multiply_ribbons)(const Product<T, double>& product);
   void (*distances)(const Product<T>& product, Distance distance);
   bool (*activate)(const Panel<T>& values, const Activation<T>& activation);
   /// out(i, j) = (in(i, j) - high[i] - low[i]) * scale[i]

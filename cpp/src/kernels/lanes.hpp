@@ -155,6 +155,15 @@ DAFAST_INLINE Vec<T> power(Vec<T> base, T degree) {
   return base;
 }
 
+/// (base + step)^degree, without its terms of order 0 and 1 in the step. The rests r of successive
+/// degrees follow r' = (base + step) r + degree base^(degree - 1) step^2.
+template <class T>
+DAFAST_INLINE Vec<T> power_rest(Vec<T> base, Vec<T> step, int degree) {
+  Vec<T> rest{}, term = step * step;
+  for (int k = 1; k < degree; ++k, term *= base) rest = (base + step) * rest + T(k) * term;
+  return rest;
+}
+
 template <class T>
 bool activate(const Panel<T>& values, const Activation<T>& activation) {
   const Activation<T> f = activation;
@@ -163,7 +172,7 @@ bool activate(const Panel<T>& values, const Activation<T>& activation) {
     case Function::identity: return map_values(values, [](V v, Index, Index) { return v; });
     case Function::rbf_of_products:
       return map_values(values, [f](V v, Index i, Index j) {
-        const V distance = (load(f.lane_norms + j) + f.row_norms[i]) - (v + v);
+        const V distance = (load(f.of_lanes + j) + f.of_rows[i]) - (v + v);
         return exp_negative<T>((distance < 0 ? V{} : distance) * -f.gamma);
       });
     case Function::decay:
@@ -171,6 +180,10 @@ bool activate(const Panel<T>& values, const Activation<T>& activation) {
     case Function::polynomial:
       return map_values(values,
                         [f](V v, Index, Index) { return power(v * f.gamma + f.coef0, f.degree); });
+    case Function::polynomial_rest:
+      return map_values(values, [f](V v, Index i, Index j) {
+        return power_rest<T>(load(f.of_lanes + j) + f.of_rows[i], v * f.gamma, f.degree);
+      });
     case Function::sigmoid:
       return map_values(values, [f](V v, Index, Index) {
         const V x = v * f.gamma + f.coef0;
@@ -181,10 +194,6 @@ bool activate(const Panel<T>& values, const Activation<T>& activation) {
         const V series =
             x + x * s * (T(-1. / 3) + s * (T(2. / 15) + s * (T(-17. / 315) + s * T(62. / 2835))));
         return s < T(1e-3) ? series : x < 0 ? -tanh : tanh;
-      });
-    case Function::cosine:
-      return map_values(values, [f](V v, Index i, Index j) {
-        return v * (load(f.lane_norms + j) * f.row_norms[i]);
       });
   }
   return false;

@@ -9,6 +9,8 @@ namespace {
 // Three quarters of the registers hold sums; the rest hold a row of B and an element of A.
 constexpr int kTileVectors = 3;
 constexpr int kTileRows = kRegisters / 4;
+template <class T>
+constexpr Index kTileLanes = kTileVectors * kWidth<T>;
 /// Bytes to ask for in each step of a tile: about what memory can serve one core in that time. More
 /// would only stall the product.
 constexpr Index kFetchedPerStep = kTileRows == 4 ? 24 : 64;
@@ -49,11 +51,41 @@ DAFAST_INLINE void write(double* c, Vec<float> v, Index count, Update update) {
   write<double>(c + kWidth<double>, widen<1>(v), count - kWidth<double>, update);
 }
 
-template <class Pairing, int kRows, int kVectors, class T, class Out>
+/// A tile's column of A and row of B, as it moves along the depth.
+template <class T>
+struct Strided {
+  DAFAST_INLINE Strided(const Product<T>& p, Index row, Index lane)
+      : a(p.a + row * p.a_row), b(p.b + lane), a_row(p.a_row), a_depth(p.a_depth), b_row(p.b_row) {}
+  DAFAST_INLINE T left(int i) const { return a[i * a_row]; }
+  DAFAST_INLINE Vec<T> right(int j) const { return load(b + j * kWidth<T>); }
+  DAFAST_INLINE void advance() {
+    a += a_depth;
+    b += b_row;
+  }
+  const T *a, *b;
+  Index a_row, a_depth, b_row;
+};
+
+/// The same for `multiply_ribbons`. A tile's rows lie in one ribbon, or else start with one.
+template <class T>
+struct InRibbons {
+  static constexpr int N = kWidth<T>;
+  DAFAST_INLINE InRibbons(const Product<T, double>& p, Index row, Index lane)
+      : a(p.a + row / N * p.b_row + row % N), b(p.b + lane / N * p.b_row), stride(p.b_row) {}
+  DAFAST_INLINE T left(int i) const { return a[i / N * stride + i % N]; }
+  DAFAST_INLINE Vec<T> right(int j) const { return load(b + j * stride); }
+  DAFAST_INLINE void advance() {
+    a += N;
+    b += N;
+  }
+  const T *a, *b;
+  Index stride;
+};
+
+template <class Pairing, class Operands, int kRows, int kVectors, class T, class Out>
 __attribute__((noinline)) void tile(const Product<T, Out>& p, Index row, Index lane, Index depth) {
-  const Index a_row = p.a_row, a_depth = p.a_depth, b_row = p.b_row, c_row = p.c_row;
-  const T* a = p.a + row * a_row;
-  const T* b = p.b + lane;
+  Operands operands(p, row, lane);
+  const Index c_row = p.c_row;
   Out* c = p.c + row * c_row + lane;
 
   Vec<T> sums[kRows][kVectors];
@@ -68,14 +100,13 @@ __attribute__((noinline)) void tile(const Product<T, Out>& p, Index row, Index l
   const auto step = [&]() __attribute__((always_inline)) {
     Vec<T> right[kVectors];
     DAFAST_UNROLL
-    for (int j = 0; j < kVectors; ++j) right[j] = load(b + j * kWidth<T>);
+    for (int j = 0; j < kVectors; ++j) right[j] = operands.right(j);
     DAFAST_UNROLL
     for (int i = 0; i < kRows; ++i) {
       DAFAST_UNROLL
-      for (int j = 0; j < kVectors; ++j) sums[i][j] += Pairing::pair(a[i * a_row], right[j]);
+      for (int j = 0; j < kVectors; ++j) sums[i][j] += Pairing::pair(operands.left(i), right[j]);
     }
-    a += a_depth;
-    b += b_row;
+    operands.advance();
   };
   if (p.prefetch) {
     const char* next = p.prefetch->next;
@@ -100,44 +131,92 @@ __attribute__((noinline)) void tile(const Product<T, Out>& p, Index row, Index l
   }
 }
 
-template <class Pairing, class T, class Out>
-void sweep(const Product<T, Out>& p) {
-  for (Index lane = 0; lane < p.lanes; lane += kTileVectors * kWidth<T>) {
+/// Computes `rows` rows of C from `row` on, in the tile that starts at `lane`.
+template <class Pairing, class Operands, class T, class Out>
+DAFAST_INLINE void tile_at(const Product<T, Out>& p, Index row, Index rows, Index lane) {
+  const Index lanes = (p.shape == Shape::lower_c ? lesser(p.lanes, row + rows) : p.lanes) - lane;
+  const Index depth = p.shape == Shape::lower_a ? lesser(p.depth, row + rows) : p.depth;
+  if (lanes <= 0) return;
+  with_constant<kTileRows>(rows, [&](auto height) {
+    with_constant<kTileVectors>((lanes + kWidth<T> - 1) / kWidth<T>, [&](auto width) {
+      tile<Pairing, Operands, decltype(height)::value, decltype(width)::value>(p, row, lane, depth);
+    });
+  });
+}
+
+template <class T>
+void multiply_ribbons(const Product<T, double>& p) {
+  for (Index lane = 0; lane < p.lanes; lane += kTileLanes<T>) {
+    for (Index row = p.shape == Shape::lower_c ? lane : 0; row < p.rows; row += kTileRows)
+      tile_at<Multiply, InRibbons<T>>(p, row, lesser(kTileRows, p.rows - row), lane);
+  }
+}
+
+template <class Pairing, class T>
+void sweep(const Product<T>& p) {
+  for (Index lane = 0; lane < p.lanes; lane += kTileLanes<T>) {
     for (Index row = 0, rows; row < p.rows; row += rows) {
       // A last tile of one or two rows would wait on its own sums, so share the rows evenly.
       const Index left = p.rows - row;
       rows = left <= kTileRows ? left : left < kTileRows + 3 ? (left + 1) / 2 : kTileRows;
-      const Index lanes =
-          (p.shape == Shape::lower_c ? lesser(p.lanes, row + rows) : p.lanes) - lane;
-      const Index depth = p.shape == Shape::lower_a ? lesser(p.depth, row + rows) : p.depth;
-      if (lanes <= 0) continue;
-      with_constant<kTileRows>(rows, [&](auto tile_rows) {
-        with_constant<kTileVectors>((lanes + kWidth<T> - 1) / kWidth<T>, [&](auto vectors) {
-          tile<Pairing, decltype(tile_rows)::value, decltype(vectors)::value>(p, row, lane, depth);
-        });
-      });
+      tile_at<Pairing, Strided<T>>(p, row, rows, lane);
     }
   }
 }
 
-template <class Pairing, class T, class Out>
-void tiles(const Product<T, Out>& p) {
-  // A tile that is narrower than a panel loads more than the second-level cache can serve. It goes
-  // a third faster in slices whose two panels fit the first level. An A that is read along its rows
-  // is no panel, and slices would only break up its streams.
-  constexpr bool kIsNarrow = kTileVectors * kWidth<T> < kPanel<T>;
-  constexpr Index kSlice = 80, kDeepestUnsliced = 112;
-  if (!kIsNarrow || p.depth <= kDeepestUnsliced || p.shape == Shape::lower_a || p.a_depth == 1)
-    return sweep<Pairing>(p);
-  Product<T, Out> slice = p;
-  for (Index first = 0, slices = (p.depth + kSlice - 1) / kSlice; slices > 0; --slices) {
+/// Calls use(slice) for even slices of the depth, of at most `most` each.
+template <class T, class Use>
+DAFAST_INLINE void for_slices(const Product<T>& p, Index most, Use use) {
+  Product<T> slice = p;
+  for (Index first = 0, slices = (p.depth + most - 1) / most; slices > 0; --slices) {
     slice.depth = (p.depth - first) / slices;
     slice.a = p.a + first * p.a_depth;
     slice.b = p.b + first * p.b_row;
-    sweep<Pairing>(slice);
+    use(slice);
     if (p.update == Update::assign) slice.update = Update::add;
     first += slice.depth;
   }
+}
+
+/// With as many rows of B as this, a copy of one tile's lanes takes 50 kB of stack.
+constexpr Index kDeepestCopy = 520;
+
+/// As `sweep`, but each tile's lanes of B are first copied, to close the gaps between its rows.
+template <class Pairing, class T>
+__attribute__((noinline)) void sweep_copies(const Product<T>& p) {
+  alignas(64) T copy[kDeepestCopy * kTileLanes<T>];
+  Product<T> part = p;
+  part.b = copy;
+  part.b_row = kTileLanes<T>;
+  for (Index lane = 0; lane < p.lanes; lane += kTileLanes<T>) {
+    part.lanes = lesser(kTileLanes<T>, p.lanes - lane);
+    part.c = p.c + lane;
+    for (Index k = 0; k < p.depth; ++k) {
+      for (Index j = 0; j < part.lanes; j += kWidth<T>)
+        store(copy + k * kTileLanes<T> + j, load(p.b + k * p.b_row + lane + j));
+    }
+    sweep<Pairing>(part);
+  }
+}
+
+// A tile that is narrower than a panel skips part of each row of B. Once B has left the first-level
+// cache, the second cannot serve it fast enough. There are two remedies, each worth up to a
+// quarter.
+template <class Pairing, class T>
+void tiles(const Product<T>& p) {
+  if constexpr (kTileLanes<T> < kPanel<T>) {
+    // Where A is a panel too, slices of both fit the first level.
+    constexpr Index kSlice = 80, kDeepestUnsliced = 112;
+    if (p.a_depth != 1 && p.depth > kDeepestUnsliced && p.shape != Shape::lower_a)
+      return for_slices(p, kSlice, sweep<Pairing, T>);
+    // An A that is read along its rows wants long slices. Enough rows repay a copy of B.
+    constexpr Index kDeepestUncopied = 180, kFewestRows = 64;
+    const bool can_slice =
+        p.shape == Shape::full || (p.shape == Shape::lower_a && p.depth <= kDeepestCopy);
+    if (p.depth > kDeepestUncopied && p.rows >= kFewestRows && p.b_row > kTileLanes<T> && can_slice)
+      return for_slices(p, kDeepestCopy, sweep_copies<Pairing, T>);
+  }
+  sweep<Pairing>(p);
 }
 
 template <class T>

@@ -185,22 +185,23 @@ void pack_rows(const RowBlock<T> block) {
       for (Index j = next; j < next + block.cols; j += 8)
         __builtin_prefetch(block.shifts + j), __builtin_prefetch(block.sums + j, 1);
     }
-    T* out = block.panels + i * kPanel<T>;
-    const auto pack = [&](Index j, Index lane, Vec<T> value) {
-      __builtin_prefetch(ahead + j);
+    T* out = block.ribbons + i * kWidth<T>;
+    const auto pack = [&](Index j, Vec<T> value) __attribute__((always_inline)) {
       const Vec<T> residual = (value - load(shift + j)) * root;
-      store(out + lane, residual);
+      store(out, residual);
+      out += block.ribbon_stride;
       add_to(sums + j, residual * root);
     };
-    Index j = 0, lane = 0;
-    for (; j + kPanel<T> <= block.cols; out += block.count * kPanel<T>) {
+    constexpr Index kLine = 64 / sizeof(T);
+    Index j = 0;
+    while (j + kLine <= block.cols) {
+      __builtin_prefetch(ahead + j);
       DAFAST_UNROLL
-      for (Index k = 0; k < kPanel<T>; k += kWidth<T>, j += kWidth<T>) pack(j, k, load(x + j));
+      for (Index k = 0; k < kLine; k += kWidth<T>, j += kWidth<T>) pack(j, load(x + j));
     }
-    for (; j + kWidth<T> <= block.cols; j += kWidth<T>, lane += kWidth<T>) {
-      pack(j, lane, load(x + j));
-    }
-    if (j < block.cols) pack(j, lane, load_first(x + j, block.cols - j));
+    __builtin_prefetch(ahead + block.cols - 1);
+    for (; j + kWidth<T> <= block.cols; j += kWidth<T>) pack(j, load(x + j));
+    if (j < block.cols) pack(j, load_first(x + j, block.cols - j));
   }
 }
 

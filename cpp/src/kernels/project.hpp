@@ -178,7 +178,7 @@ bool project_few(const Projection<T>& p) {
 template <class T>
 Index strip_outputs(Index left) {
   constexpr Index N = kWidth<T>;
-  return left > 3 * N && left <= 4 * N ? 2 * N : lesser(left, kTileVectors * N);
+  return left > 3 * N && left <= 4 * N ? 2 * N : lesser(left, kTileLanes<T>);
 }
 
 template <class T>

@@ -6,16 +6,16 @@ namespace {
 constexpr Index kWidth = kPanel<double>;
 constexpr Index kPanelsPerGroup = 8;
 
-/// Packs `z` as `add_packed_gram` takes it.
-void pack(const View<const double>& z, double* panels) {
-  const Index count = ceil_div(z.cols, kWidth);
+void pack(const View<const double>& z, const PackedRows<double>& packed) {
+  const Index count = ceil_div(z.cols, kWidth), width = packed.width;
   parallel_for(ceil_div(z.rows, kDepth) * count, kElementWork * z.rows * z.cols, [&](Index task) {
-    const Index first = task / count * kDepth, p = task % count;
-    const Index depth = std::min(kDepth, z.rows - first);
-    const Index lanes = std::min(kWidth, z.cols - p * kWidth);
-    double* panel = panels + (first * count + p * depth) * kWidth;
-    if (lanes < kWidth) std::fill_n(panel, depth * kWidth, 0.0);
-    copy_rows(column_range(row_range(z, first, depth), p * kWidth, lanes), panel, kWidth);
+    const Index first = task / count * kDepth, left = task % count * kWidth;
+    const View<const double> rows = row_range(z, first, std::min(kDepth, z.rows - first));
+    for (Index column = left; column < std::min(z.cols, left + kWidth); column += width) {
+      const Index lanes = std::min(width, z.cols - column);
+      if (lanes < width) std::fill_n(packed.ribbon(first, column), rows.rows * width, 0.0);
+      copy_rows(column_range(rows, column, lanes), packed.ribbon(first, column), width);
+    }
   });
 }
 
@@ -61,7 +61,7 @@ Index rows_to_pack(Index columns, Index element_bytes) {
 }
 
 template <class T>
-void add_packed_gram(const T* panels, Index rows, const View<double>& sum, Update update,
+void add_packed_gram(const PackedRows<T>& z, Index rows, const View<double>& sum, Update update,
                      kernels::Prefetch* prefetch) {
   constexpr Index kLanes = kPanel<T>;
   constexpr Index kTasksPerThread = 12;  // The last task leaves the others idle for half its time.
@@ -73,41 +73,40 @@ void add_packed_gram(const T* panels, Index rows, const View<double>& sum, Updat
   while (threads > 1 && group > 1 && count * count < 2 * kTasksPerThread * threads * group * group)
     group /= 2;
   const Index groups = ceil_div(count, group), tasks = groups * (groups + 1) / 2;
-  // A task holds one group of row panels in cache, and streams one group of column panels by it.
-  const auto add_block = [&](Index top, Index left, const T* block, Index depth) {
-    const auto panel = [&](Index p) {
-      const Index lanes = std::min(kLanes, order - p * kLanes);
-      return standard_panel(block + p * depth * kLanes, depth, lanes);
-    };
-    for (Index q = left; q < std::min(count, left + group); ++q) {
-      for (Index p = std::max(top, q); p < std::min(count, top + group); ++p) {
-        const View<double> tile =
-            padded_view(&sum(p * kLanes, q * kLanes), panel(p).cols, panel(q).cols, sum.row_stride);
-        multiply(transposed(panel(p)), panel(q), tile,
-                 {update, p == q ? Shape::lower_c : Shape::full, prefetch});
-      }
-    }
-  };
+  // A task holds one group of columns in cache, and streams another by it.
   parallel_for(tasks, work, [&](Index task) {
     const auto [row, column] = place_in_triangle(tasks - 1 - task);
+    const Index side = group * kLanes, top = row * side, left = column * side;
+    kernels::Product<T, double> product{};
+    product.b_row = z.stride();
+    product.c = &sum(top, left);
+    product.c_row = sum.row_stride;
+    product.rows = std::min(side, order - top);
+    product.lanes = std::min(side, order - left);
+    product.update = update;
+    product.shape = top == left ? Shape::lower_c : Shape::full;
+    product.prefetch = prefetch;
     for (Index first = 0; first < rows; first += kDepth) {
-      add_block(row * group, column * group, panels + first * count * kLanes,
-                std::min(kDepth, rows - first));
+      product.a = z.ribbon(first, top);
+      product.b = z.ribbon(first, left);
+      product.depth = std::min(kDepth, rows - first);
+      loops_for<T>().multiply_ribbons(product);
     }
   });
 }
 
-template void add_packed_gram(const double*, Index, const View<double>&, Update,
+template void add_packed_gram(const PackedRows<double>&, Index, const View<double>&, Update,
                               kernels::Prefetch*);
-template void add_packed_gram(const float*, Index, const View<double>&, Update, kernels::Prefetch*);
+template void add_packed_gram(const PackedRows<float>&, Index, const View<double>&, Update,
+                              kernels::Prefetch*);
 
 void add_gram(const View<const double>& z, Matrix& sum, Update update) {
   const Index step = z.rows > kDepth ? rows_to_pack(z.cols, sizeof(double)) : kDepth;
-  const Buffer<double> panels(std::min(step, z.rows) * ceil_div(z.cols, kWidth) * kWidth);
+  const PackedRows<double> packed(std::min(step, z.rows), z.cols);
   for (Index first = 0; first < z.rows; first += step) {
     const Index rows = std::min(step, z.rows - first);
-    pack(row_range(z, first, rows), panels.data());
-    add_packed_gram(panels.data(), rows, view(sum), update);
+    pack(row_range(z, first, rows), packed);
+    add_packed_gram(packed, rows, view(sum), update);
   }
 }
 

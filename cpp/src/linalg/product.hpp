@@ -21,10 +21,38 @@ inline Matrix product_transposed(const Matrix& a, const Matrix& b) {
 /// take more, so that they meet seldom and each keeps a tile of it in cache for long.
 Index rows_to_pack(Index columns, Index element_bytes);
 
-/// Adds Z'Z to the lower triangle of `sum`. Z is packed in blocks of kDepth rows, of which the last
-/// may be shorter, and each block in standard panels.
+/// Room for rows as `add_packed_gram` takes them: in blocks of kDepth, and each block in ribbons
+/// (kernels.hpp). The register tile then reads both its operands in order, and nothing else.
 template <class T>
-void add_packed_gram(const T* panels, Index rows, const View<double>& sum,
+class PackedRows {
+ public:
+  PackedRows(Index rows, Index cols)
+      : ribbons_(ceil_div(cols, width)),
+        stride_(odd_lines(std::min(rows, kDepth) * width)),
+        values_(ceil_div(rows, kDepth) * ribbons_ * stride_) {}
+
+  /// The ribbon that starts at this row and column.
+  T* ribbon(Index row, Index column) const {
+    return values_.data() + (row / kDepth * ribbons_ + column / width) * stride_;
+  }
+  Index stride() const { return stride_; }
+
+  const Index width = loops_for<T>().vector_lanes;
+
+ private:
+  /// Ribbons that start an odd number of cache lines apart do not compete for places in the cache.
+  static Index odd_lines(Index count) {
+    constexpr Index kLine = Buffer<T>::padded(1);
+    return (ceil_div(count, kLine) | 1) * kLine;
+  }
+
+  Index ribbons_, stride_;
+  Buffer<T> values_;
+};
+
+/// Adds Z'Z to the lower triangle of `sum`, for the first `rows` rows of Z.
+template <class T>
+void add_packed_gram(const PackedRows<T>& z, Index rows, const View<double>& sum,
                      Update update = Update::add, kernels::Prefetch* prefetch = nullptr);
 
 /// Adds Z'Z to the lower triangle of `sum`. What lies above the diagonal becomes unspecified.

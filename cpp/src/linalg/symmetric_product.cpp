@@ -25,8 +25,11 @@ void add_block(const TriangleOf<T>& a, Index first, Index last, Index left, Inde
     product.lanes = x.cols;
     loops_for<T>().add_mirrored(product);
     if (p >= right) continue;
-    multiply(transposed(a.tile(p, p)), row_range(x, product.row, a.lanes(p)),
-             row_range(y, product.row, a.lanes(p)), {Update::add});
+    MatrixOf<T> of_diagonal(a.lanes(p), x.cols);
+    multiply(transposed(a.tile(p, p)), row_range(x, product.row, a.lanes(p)), view(of_diagonal));
+    for (Index i = 0; i < a.lanes(p); ++i)
+      Eigen::Map<Vector>(&y(product.row + i, 0), x.cols) +=
+          of_diagonal.row(i).array().template cast<double>();
   }
 }
 

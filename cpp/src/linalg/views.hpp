@@ -99,12 +99,7 @@ auto operands_of(const View<A>& a, const View<B>& b, const View<Out>& into,
 template <class A, class B, class Out>
 void multiply(const View<A>& a, const View<B>& b, const View<Out>& into,
               const ProductOptions& options = {}) {
-  using T = std::remove_const_t<A>;
-  if constexpr (std::is_same_v<T, Out>) {
-    loops_for<T>().multiply(operands_of(a, b, into, options));
-  } else {
-    loops_for<T>().multiply_into_double(operands_of(a, b, into, options));
-  }
+  loops_for<Out>().multiply(operands_of(a, b, into, options));
 }
 
 }  // namespace dafast::detail

@@ -1,6 +1,7 @@
 #include "statistics/accumulate.hpp"
 
 #include <cmath>
+#include <optional>
 
 #include "linalg/product.hpp"
 #include "statistics/class_order.hpp"
@@ -45,16 +46,16 @@ class DensePass {
   void add(Index first, Index last) {
     constexpr Index kBlocksPerCheckpoint = 64, kNarrow = 64;  // Narrow blocks take microseconds.
     const Buffer<T> staged(in_place_ ? 0 : chunk_ * features_);
-    const Buffer<T> panels = new_panels();
+    const PackedRows<T> packed(block_, features_);
     for (Index blocks = 1; first < last; first += chunk_, ++blocks) {
       const Index count = std::min(chunk_, last - first);
-      const kernels::RowBlock<T> chunk = block_of(read(first, count, staged), first, panels);
+      const kernels::RowBlock<T> chunk = block_of(read(first, count, staged), first);
       kernels::Prefetch ahead =
           memory_of(row_range(X_, first + count, std::min(chunk_, last - first - count)));
       if (pooled_) {
-        add_block(chunk, squares[0], &ahead);
+        add_block(chunk, packed, squares[0], &ahead);
       } else {
-        add_by_class(chunk, &ahead);
+        add_by_class(chunk, packed, &ahead);
       }
       if (features_ > kNarrow || blocks % kBlocksPerCheckpoint == 0)
         checkpoint(double(count) * features_ * features_);
@@ -65,9 +66,6 @@ class DensePass {
   std::vector<Matrix> squares;
 
  private:
-  Index packed_width() const { return ceil_div(features_, kPanel<T>) * kPanel<T>; }
-  Buffer<T> new_panels() const { return Buffer<T>(block_ * packed_width()); }
-
   /// Whether threads divide the tiles of each square. If not, they take a class each.
   bool shares_tiles() const {
     constexpr Index kWideEnough = 512;  // From here on, a square does not fit one core's cache.
@@ -91,8 +89,7 @@ class DensePass {
   }
 
   /// `rows` start at row `first` of the data.
-  kernels::RowBlock<T> block_of(const View<const T>& rows, Index first,
-                                const Buffer<T>& panels) const {
+  kernels::RowBlock<T> block_of(const View<const T>& rows, Index first) const {
     constexpr Index kCachedSums = 1 << 15;  // With their shifts, half a megabyte.
     kernels::RowBlock<T> block{};
     block.data = rows.data;
@@ -105,20 +102,20 @@ class DensePass {
     block.sums = sums.data();
     block.class_stride = stride(plan_);
     block.prefetch_classes = pooled_ && sums.size() > kCachedSums;
-    block.panels = panels.data();
     return block;
   }
 
-  void add_by_class(const kernels::RowBlock<T>& chunk, kernels::Prefetch* ahead) {
+  void add_by_class(const kernels::RowBlock<T>& chunk, const PackedRows<T>& packed,
+                    kernels::Prefetch* ahead) {
     const Index classes = plan_.shifts.rows();
     order_.sort(chunk.labels, chunk.count, classes, [](Index) { return true; });
     const double work =
         shares_tiles() ? 0 : double(chunk.count) * features_ * (features_ + kElementWork);
     parallel_ranges(classes, 1, work, [&](Index first, Index last) {
       const bool alone = last - first == classes;
-      const Buffer<T> own = alone ? Buffer<T>() : new_panels();
+      std::optional<PackedRows<T>> own;
+      if (!alone) own.emplace(block_, features_);
       kernels::RowBlock<T> block = chunk;
-      if (!alone) block.panels = own.data();
       for (Index k = first; k < last; ++k) {
         const Span<const std::int32_t> rows = order_.of(k);
         if (plan_.slots[k] < 0 || rows.empty()) continue;
@@ -126,14 +123,15 @@ class DensePass {
         for (Index i = 0; i < rows.size; i += step) {
           block.order = rows.data + i;
           block.count = std::min(step, rows.size - i);
-          add_block(block, squares[plan_.slots[k]], alone ? ahead : nullptr);
+          add_block(block, alone ? packed : *own, squares[plan_.slots[k]], alone ? ahead : nullptr);
         }
       }
     });
   }
 
-  /// Packs the columns [first, last) of a block, as `add_packed_gram` takes them.
-  void pack_columns(const kernels::RowBlock<T>& block, Index first, Index last) const {
+  /// Packs the columns [first, last) of a block.
+  void pack_columns(const kernels::RowBlock<T>& block, Index first, Index last,
+                    const PackedRows<T>& packed) const {
     for (Index row = 0; row < block.count; row += kDepth) {
       kernels::RowBlock<T> part = block;
       part.count = std::min(kDepth, block.count - row);
@@ -148,12 +146,13 @@ class DensePass {
       part.data += first;
       part.shifts += first;
       part.sums += first;
-      part.panels += row * packed_width() + first * part.count;
+      part.ribbons = packed.ribbon(row, first);
+      part.ribbon_stride = packed.stride();
       loops_for<T>().pack_residuals(part);
     }
   }
 
-  void add_block(const kernels::RowBlock<T>& block, Matrix& square,
+  void add_block(const kernels::RowBlock<T>& block, const PackedRows<T>& packed, Matrix& square,
                  kernels::Prefetch* ahead) const {
     // Threads divide the columns, so that each class sum has one writer, in runs that are as long
     // as can be, because memory serves those best.
@@ -163,9 +162,9 @@ class DensePass {
     const Index runs = threads == 1 ? 1 : std::min(panels, kRunsPerThread * threads);
     parallel_for(runs, work, [&](Index run) {
       pack_columns(block, panels * run / runs * kPanel<T>,
-                   std::min(features_, panels * (run + 1) / runs * kPanel<T>));
+                   std::min(features_, panels * (run + 1) / runs * kPanel<T>), packed);
     });
-    add_packed_gram(block.panels, block.count, view(square), Update::add, ahead);
+    add_packed_gram(packed, block.count, view(square), Update::add, ahead);
   }
 
   const PassPlan& plan_;
