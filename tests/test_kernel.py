@@ -1,10 +1,12 @@
 """Kernel discriminant analysis."""
 
+from fractions import Fraction
 from functools import partial
 
 import numpy as np
 import pytest
 from helpers import KERNELS, assert_close, gaussians, held_out
+from scipy import sparse
 from sklearn.datasets import load_digits, load_wine, make_circles
 from sklearn.metrics import log_loss
 from sklearn.model_selection import train_test_split
@@ -128,6 +130,38 @@ def test_a_row_does_not_depend_on_its_batch(route):
     for method in (model.transform, model.predict_proba):
         assert_close(np.vstack([method(row[None]) for row in T]), method(T), 1e-12)
         assert_close(method(np.r_[T[:7], 1e3 + T])[:7], method(T)[:7], 1e-12)
+
+
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_array], ids=["dense", "sparse"])
+@pytest.mark.parametrize("n_landmarks", [None, 25])
+@pytest.mark.parametrize("degree", [1, 2, 3, 5])
+def test_a_polynomial_under_an_offset_is_that_of_exact_arithmetic(degree, n_landmarks, form):
+    X, y, T = held_out(60, 4, 3)
+    X, T = X + 100, T[:6] + 100
+    model = GDA(kernel="poly", degree=degree, n_landmarks=n_landmarks, random_state=0)
+    arrays = model.fit(X, y).predictor().arrays
+    exactly = np.vectorize(Fraction, otypes=[object])
+    products = exactly(T) @ exactly(arrays["support"]).T
+    values = (Fraction(arrays["gamma"].item()) * products + 1) ** degree
+    expected = (values @ exactly(arrays["axes"]).T + exactly(arrays["axis_bias"])).astype(float)
+    rounding = np.finfo(float).eps * values.astype(float) @ np.abs(arrays["axes"]).T
+
+    # The plain sum is off by `rounding` in every row. Here that is one constant for them all.
+    errors = model.transform(form(T)) - expected
+    assert (np.abs(errors) <= 4 * rounding + 1e-12).all()
+    assert (np.abs(errors - errors[0]) <= rounding / 5 + 1e-12).all()
+    alone = np.vstack([model.transform(form(row[None])) for row in T])
+    assert_close(alone, model.transform(T), 1e-9)
+
+
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_array], ids=["dense", "sparse"])
+@pytest.mark.parametrize("degree", [2, 3])
+def test_landmarks_keep_the_digits_of_a_polynomial_under_an_offset(degree, form):
+    X, y, T = held_out(60, 4, 3)
+    X, T = X + 10, T + 10
+    settings = {"kernel": "poly", "degree": degree}
+    with_all_rows = GDA(**settings, n_landmarks=len(X)).fit(form(X), y)
+    assert_close(with_all_rows.transform(T), GDA(**settings).fit(X, y).transform(T), 1e-5)
 
 
 @every_route

@@ -30,7 +30,8 @@ MODELS = [
     QDA(),
     QDA(reg_param=0.1),
     RDA(shrinkage=0.2),
-    *(GDA(kernel=kernel) for kernel in KERNELS if kernel != "poly"),  # See its own test.
+    *(GDA(kernel=kernel) for kernel in KERNELS),
+    GDA(kernel="poly", n_landmarks=40, random_state=0),
     GDA(n_components=1, n_landmarks=40, random_state=0),
 ]
 
@@ -85,27 +86,30 @@ def computes_in_float64(model):
 
 @each_dtype
 @pytest.mark.parametrize("n_classes", [2, 5])
-@pytest.mark.parametrize(
-    ("model", "offset"),
-    [(model, offset) for model in MODELS for offset in (0, 1e3)] + [(GDA(kernel="poly"), 0)],
-    ids=repr,
-)
+@pytest.mark.parametrize("offset", [0, 1e3])
+@pytest.mark.parametrize("model", MODELS, ids=repr)
 def test_agreement(model, n_classes, offset, dtype):
     X, y, new = blobs(n_classes, offset=offset)
     priors = np.arange(1, n_classes + 1) / np.arange(1, n_classes + 1).sum()
     check(clone(model).set_params(priors=priors).fit(X, y).predictor(), new, dtype)
 
 
-@pytest.mark.parametrize("n_classes", [2, 5])
-def test_a_polynomial_kernel_under_an_offset_agrees_to_the_rounding_of_its_sums(n_classes):
-    """It cannot be centred. Its terms cancel by ten digits, in dafast as in the graph."""
-    X, y, new = blobs(n_classes, offset=1e3)
-    predictor = GDA(kernel="poly").fit(X, y).predictor()
-    arrays = predictor.arrays
-    values = (arrays["gamma"] * new @ arrays["support"].T + arrays["coef0"]) ** arrays["degree"]
-    rounding = np.finfo(float).eps * values @ np.abs(arrays["axes"]).T
+@pytest.mark.parametrize("offset", [10, 30, 100, 300, 1e3, 1e5])
+@pytest.mark.parametrize(("degree", "coef0"), [(1, 1), (2, 0), (3, 1), (3, -1)])
+def test_polynomial_kernels_under_any_offset(degree, coef0, offset):
+    X, y, new = blobs(4, offset=offset)
+    model = GDA(kernel="poly", degree=degree, coef0=coef0)
+    check(model.fit(X, y).predictor(), new, "float64")
+
+
+@pytest.mark.parametrize(("offset", "tolerance"), [(0, 1e-9), (10, 1e-4), (30, 1e-6), (1e3, 1e-9)])
+@pytest.mark.parametrize("degree", [4, 5, 8])
+def test_high_degrees_keep_the_digits_that_the_manual_states(degree, offset, tolerance):
+    """At a moderate offset the fit uses terms of high order, and those of order 2 cancel too."""
+    X, y, new = blobs(4, offset=offset)
+    predictor = GDA(kernel="poly", degree=degree).fit(X, y).predictor()
     scores = run(predictor.to_onnx("float64"), new)["scores"]
-    assert (np.abs(scores - predictor.transform(new)) <= 2 * rounding).all()
+    assert_allclose(scores, predictor.transform(new), rtol=0, atol=tolerance)
 
 
 @pytest.mark.parametrize("model", [LDA(), QDA(), RDA()], ids=repr)

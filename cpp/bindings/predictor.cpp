@@ -47,9 +47,9 @@ std::pair<py::array, py::array> predict_top(const Predictor& self, const Input& 
 
 using NumpyArrays = std::map<std::string, py::array>;
 
-NumpyArrays arrays_of(const Predictor& self) {
+NumpyArrays to_numpy_arrays(const Arrays& given) {
   NumpyArrays arrays;
-  for (const auto& [name, tensor] : self.arrays()) {
+  for (const auto& [name, tensor] : given) {
     const std::vector<Index>& shape = tensor.shape;
     arrays[name] = std::visit([&](const auto& values) { return py::array(shape, values.data()); },
                               tensor.values);
@@ -114,7 +114,8 @@ void bind_predictor(py::module_& module) {
                     return Self::from_projection(axes, to_span(centre));
                   })
       .def_static("from_arrays", from_arrays)
-      .def("arrays", arrays_of)
+      .def("arrays", [](const Self& self) { return to_numpy_arrays(self.arrays()); })
+      .def("expansion", [](const Self& self) { return to_numpy_arrays(self.expansion()); })
       .def_property_readonly("n_features", &Self::n_features)
       .def_property_readonly("n_classes", &Self::n_classes)
       .def_property_readonly("n_components", &Self::n_components)

@@ -129,6 +129,9 @@ class DAFAST_API Predictor : public Projector {
   bool is_brief(const Input& X) const;
   /// A copy of all that defines the model.
   Arrays arrays() const;
+  /// Further arrays, with which a polynomial kernel is scored under an offset; for other models,
+  /// none. They follow from `arrays`, and are for code that must give the same digits.
+  Arrays expansion(const Execution& execution = {}) const;
 };
 
 }  // namespace dafast

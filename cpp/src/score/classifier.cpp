@@ -135,4 +135,11 @@ Arrays Predictor::arrays() const {
   return std::move(out.arrays);
 }
 
+Arrays Predictor::expansion(const Execution& execution) const {
+  const auto* form = std::get_if<KernelForm>(&model_of(*this).form);
+  const Scope scope(execution);
+  const auto expansion = form ? Expansion::of(*form) : nullptr;
+  return expansion ? expansion->arrays() : Arrays{};
+}
+
 }  // namespace dafast

@@ -2,7 +2,6 @@
 
 #include "model/model_arrays.hpp"
 #include "score/gaussian_scorer.hpp"
-#include "score/kernel_scorer.hpp"
 
 namespace dafast::detail {
 

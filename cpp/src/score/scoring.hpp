@@ -1,11 +1,10 @@
 // A model with its scorers: the state behind `Classifier`.
 #pragma once
 
-#include "gram/support_rows.hpp"
 #include "model/record.hpp"
 #include "rows/selection.hpp"
 #include "runtime/lazy.hpp"
-#include "score/scorer.hpp"
+#include "score/kernel_scorer.hpp"
 
 namespace dafast::detail {
 
@@ -32,7 +31,7 @@ class Scoring {
   const Scorer& class_scorer() const;
 
   const Matrix regrets_ = regrets_of(model.costs);
-  Lazy<SupportRows> support_;
+  Lazy<KernelSupport> support_;
   std::unique_ptr<const Scorer> axis_scorer_, class_scorer_;
 };
 

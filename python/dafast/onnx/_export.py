@@ -22,7 +22,7 @@ def export(predictor: Predictor, dtype: DTypeLike) -> ModelProto:
         results["probabilities"] = np.dtype(dtype), [len(labels)]
     if predictor.n_components > 0:
         results["scores"] = np.dtype(dtype), [predictor.n_components]
-    graph = build_graph(predictor.arrays, labels, "X", dtype, {name: name for name in results})
+    graph = build_graph(predictor, labels, "X", dtype, {name: name for name in results})
 
     values = [
         helper.make_tensor_value_info(name, element_type(kind), ["N", *row_shape])

@@ -1,4 +1,4 @@
-"""The values of a kernel between the input's rows and a model's support rows."""
+"""The axes of a kernel model, from the kernel's values between the input and the support rows."""
 
 from collections.abc import Mapping
 
@@ -15,7 +15,36 @@ from ._graph import Graph, check_size, element_type
 _LARGEST_EXPONENT = 1e4
 
 
-def kernel_values(graph: Graph, X: str, arrays: Mapping[str, Array]) -> str:
+def kernel_axes(graph: Graph, X: str, arrays: Mapping[str, Array]) -> str:
+    if "expansion_origin" in arrays:
+        return _expanded_axes(graph, X, arrays)
+    return graph.affine(_kernel_values(graph, X, arrays), arrays["axes"], arrays["axis_bias"])
+
+
+def _expanded_axes(graph: Graph, X: str, arrays: Mapping[str, Array]) -> str:
+    """A polynomial kernel under an offset, as docs/predictor.md defines it."""
+    origin, weights = arrays["expansion_origin"], arrays["expansion_weights"]
+    degree = int(arrays["degree"])
+    rows = graph.add("Sub", X, origin)
+    shift = graph.add("MatMul", rows, weights[:1].T)
+    by_power = (np.split(a[1:], degree + 1) for a in (weights, arrays["expansion_bias"]))
+    *lower, axes = (graph.affine(rows, *term) for term in zip(*by_power, strict=True))
+    for coefficient in reversed(lower):
+        axes = graph.add("Add", graph.add("Mul", axes, shift), coefficient)
+    if degree == 1:
+        return axes
+
+    step = graph.add("MatMul", rows, arrays["gamma"] * (_dense_support(arrays) - origin).T)
+    base = graph.add("Add", shift, arrays["expansion_bases"])
+    rest = term = graph.add("Mul", step, step)
+    for k in range(2, degree):
+        term = graph.add("Mul", term, base)
+        raised = graph.add("Mul", graph.add("Add", base, step), rest)
+        rest = graph.add("Add", raised, graph.add("Mul", term, float(k)))
+    return graph.add("Add", axes, graph.add("MatMul", rest, arrays["axes"].T))
+
+
+def _kernel_values(graph: Graph, X: str, arrays: Mapping[str, Array]) -> str:
     """A column for each support row."""
     kind = _core.Kernel.Kind(int(arrays["kernel"])).name
     if kind == "precomputed":

@@ -6,8 +6,9 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from .._data.arrays import Array
+from .._predictor.predictor import Predictor
 from ._graph import Graph, element_type
-from ._kernels import kernel_values
+from ._kernels import kernel_axes
 
 Arrays = Mapping[str, Array]
 
@@ -17,7 +18,7 @@ _LOW_RANK_METRIC = 2
 
 
 def build_graph(
-    arrays: Arrays,
+    predictor: Predictor,
     labels: Array,
     X: str,
     dtype: DTypeLike,
@@ -28,6 +29,7 @@ def build_graph(
 
     `outputs` has the names to give to "scores", to "label" and "probabilities", or to all three.
     """
+    arrays = predictor._model.arrays() | predictor._model.expansion()
     arrays = {name: a.astype(float) if a.dtype.kind == "f" else a for name, a in arrays.items()}
     transforms, predicts = "scores" in outputs, "label" in outputs
     # The fit has found out whether float32 keeps the results within 1e-4.
@@ -93,7 +95,7 @@ def _kernel(
     graph: Graph, X: str, arrays: Arrays, transforms: bool, predicts: bool
 ) -> tuple[str, str]:
     """As `_linear`. The classes are scored on all the axes."""
-    axes = graph.affine(kernel_values(graph, X, arrays), arrays["axes"], arrays["axis_bias"])
+    axes = kernel_axes(graph, X, arrays)
     kept = np.arange(int(arrays["n_components"]))
     return (
         graph.add("Gather", axes, kept, axis=1) if transforms else "",

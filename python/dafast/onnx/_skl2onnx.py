@@ -112,7 +112,7 @@ def _convert(scope: Any, operator: Any, container: Any) -> None:
     transforms = len(operator.outputs) == 1
     results = ["scores"] if transforms else ["label", "probabilities"]
     graph = build_graph(
-        estimator.predictor().arrays,
+        estimator.predictor(),
         np.empty(0) if transforms else _labels_of(estimator),
         X.onnx_name,
         np.float64 if isinstance(X.type, DoubleTensorType) else np.float32,

@@ -10,7 +10,8 @@
 namespace dafast::detail {
 namespace {
 
-/// Squaring the raw kernel values buries directions that a smaller alpha would let count.
+/// Squaring the raw kernel values buries directions that a smaller alpha would let count. It is
+/// relative to the kernel of a row with itself.
 constexpr double kAlphaForRawValues = 1e-4;
 
 /// A number for each row of kernel values, which tells rows apart but, unlike a hash, barely moves
@@ -59,7 +60,7 @@ Landmarks::Landmarks(const Kernel& kernel, const Input& X, Span<const Index> row
   signatures_ = signatures_of(penalty_);
   std::sort(signatures_.begin(), signatures_.end());
   const bool semidefinite = is_semidefinite(support_, X, rows);
-  if (semidefinite && smallest_alpha >= kAlphaForRawValues) return;
+  if (semidefinite && smallest_alpha >= kAlphaForRawValues * penalty_.diagonal().mean()) return;
   const double cut = eigenvalue_noise(support_, X) * penalty_.norm();
   // An indefinite kernel loses the negative part of its centred Gram matrix, as in an exact fit.
   if (!semidefinite) centre_gram(penalty_);
