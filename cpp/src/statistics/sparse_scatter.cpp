@@ -76,18 +76,6 @@ Matrix sparse_product(const OwnedRows& a, const Matrix& block) {
   return result;
 }
 
-/// Takes row i of A B term by term, as visit(column, term). It leaves out the rows of B from
-/// `depth` on, and the columns past i.
-template <class Visit>
-void for_lower_terms(const OwnedRows& a, const OwnedRows& b, Index i, Index depth,
-                     const Visit& visit) {
-  for (Index at = a.offsets[i]; at < a.offsets[i + 1] && a.indices[at] < depth; ++at) {
-    const Index k = a.indices[at];
-    for (Index to = b.offsets[k]; to < b.offsets[k + 1] && b.indices[to] <= i; ++to)
-      visit(b.indices[to], a.values[at] * b.values[to]);
-  }
-}
-
 /// The pairs of entries that share one of the first `count` rows.
 double pairs_in_rows(const OwnedRows& a, Index count) {
   double pairs = 0;

@@ -42,69 +42,43 @@ Vector SparseStack::products(const Vector& vector) const {
   return result;
 }
 
-/// The scaled entries of each column, in the order of their rows.
-struct SparseStack::Columns {
-  struct Entry {
-    Index row;
-    double value;
-  };
-  Span<const Entry> operator[](Index j) const {
-    return {entries.data() + starts[j], starts[j + 1] - starts[j]};
-  }
-
-  Indices starts;
-  std::vector<Entry> entries;
-};
-
-SparseStack::Columns SparseStack::columns(const Vector& scale) const {
-  Columns columns{Indices(features_ + 2), std::vector<Columns::Entry>(entries_)};
-  Indices& starts = columns.starts;
-  for_entries([&](Index, Index j, double) { ++starts[j + 2]; });
-  std::partial_sum(starts.begin(), starts.end(), starts.begin());
+template <class Keep>
+OwnedRows SparseStack::scaled_rows(const Vector& scale, const Keep& keep) const {
+  OwnedRows rows{Matrix(0, features_), std::vector<std::int64_t>(weights_.size() + 1)};
+  rows.indices.reserve(entries_);
+  rows.values.reserve(entries_);
   for_entries([&](Index i, Index j, double value) {
-    columns.entries[starts[j + 1]++] = {i, value * scale[j]};
+    if (!keep(j)) return;
+    ++rows.offsets[i + 1];
+    rows.indices.push_back(j);
+    rows.values.push_back(value * scale[j]);
   });
-  return columns;
+  std::partial_sum(rows.offsets.begin(), rows.offsets.end(), rows.offsets.begin());
+  return rows;
 }
 
 Matrix SparseStack::uncentred_gram(const Vector& scale) const {
-  const Index rows = weights_.size();
-  const Columns by_column = columns(scale);
   // A column that this share of the rows have, as common words do, takes less time filled in.
   constexpr double kDenseShare = 0.15;
-  const auto is_dense = [&](Index j) { return by_column[j].size > kDenseShare * rows; };
-  Indices dense;
-  double pairs = 0;
-  for (Index j = 0; j < features_; ++j) {
-    if (is_dense(j)) {
-      dense.push_back(j);
-    } else {
-      pairs += std::pow(by_column[j].size, 2) / 2;
-    }
-  }
+  const Index rows = weights_.size();
+  const OwnedRows columns = transposed(scaled_rows(scale, [](Index) { return true; }));
+  Vector sizes(features_);
+  for (Index j = 0; j < features_; ++j) sizes[j] = columns.offsets[j + 1] - columns.offsets[j];
+  const Mask is_dense = sizes > kDenseShare * rows;
 
   Matrix sum = zeros(rows, rows);
-  for (std::size_t first = 0; first < dense.size(); first += kDepth) {
-    Matrix filled_in = zeros(std::min<Index>(kDepth, dense.size() - first), rows);
-    for (Index k = 0; k < filled_in.rows(); ++k) {
-      for (const auto& [i, value] : by_column[dense[first + k]]) filled_in(k, i) += value;
-    }
-    add_gram(view(filled_in), sum);
+  const Indices dense = where(is_dense);
+  for (Index first = 0; first < Index(dense.size()); first += kDepth) {
+    const Span<const Index> some(&dense[first], std::min<Index>(kDepth, dense.size() - first));
+    add_gram(view(gather_rows(columns.input(), some)), sum);
     checkpoint();
   }
+  const OwnedRows rest = scaled_rows(scale, [&](Index j) { return !is_dense[j]; });
+  const double pairs = is_dense.select(0, sizes.square()).sum() / 2;
   parallel_ranges(rows, 1, kElementWork * pairs, [&](Index first, Index last) {
-    for (Index i = first; i < last; ++i) {
-      const Index r = std::upper_bound(starts_.begin(), starts_.end(), i) - starts_.begin() - 1;
-      double* const sums = &sum(i, 0);
-      for_each_entry(roots_[r]->stored.input(), i - starts_[r], [&](Index j, double value) {
-        if (is_dense(j)) return;
-        const double scaled = value * scale[j];
-        for (const Columns::Entry& other : by_column[j]) {
-          if (other.row > i) break;
-          sums[other.row] += scaled * other.value;
-        }
-      });
-    }
+    for (Index i = first; i < last; ++i)
+      for_lower_terms(rest, columns, i, features_,
+                      [&](Index j, double term) { sum(i, j) += term; });
   });
   return sum;
 }

@@ -20,8 +20,9 @@ class SparseStack {
   /// Calls visit(row, column, value) for each stored entry.
   template <class Visit>
   void for_entries(const Visit& visit) const;
-  struct Columns;
-  Columns columns(const Vector& scale) const;
+  /// The stored entries, times `scale`, of the columns for which keep(column) holds.
+  template <class Keep>
+  OwnedRows scaled_rows(const Vector& scale, const Keep& keep) const;
   /// The lower triangle of x_i diag(scale)^2 x_j'.
   Matrix uncentred_gram(const Vector& scale) const;
   /// vector . x_i for each row.
