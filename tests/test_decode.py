@@ -196,9 +196,45 @@ def test_permutations_equal_refitting(data, shrinkage):
     check_against_refits(LDA(shrinkage=shrinkage), *DATA[data]())
 
 
+TOWARDS_THE_DIAGONAL = [
+    LDA(shrinkage="oas"),
+    scaled(LDA(shrinkage="oas", unbiased=True, priors=PRIORS)),
+    *(LDA(shrinkage=amount, shrinkage_target="diagonal") for amount in (1e-5, 0.2, 1.0)),
+]
+
+
+@pytest.mark.parametrize(("n", "d"), [(48, 19), (48, 100), (300, 33)])
+@pytest.mark.parametrize("common", [0, 1, 100])  # From white noise to nearly one factor.
+@pytest.mark.parametrize("estimator", TOWARDS_THE_DIAGONAL, ids=lambda e: " ".join(repr(e).split()))
+def test_permutations_that_share_an_inverse_equal_refitting(estimator, common, n, d):
+    generator = np.random.default_rng(d)
+    X = generator.normal(size=(n, d, 2)) + common * generator.normal(size=(n, 1, 2))
+    X[:, 2, 1] = 0.25
+    check_against_refits(estimator, X, np.resize([0, 1, 1, 2, 2, 2], n), cv=KFold(4))
+
+
+@pytest.mark.parametrize("kept", [1, 2, 4])
+@pytest.mark.parametrize("priors", [None, [0.1, 0.4, 0.2, 0.2, 0.1], [0, 0.5, 0.2, 0.2, 0.1]])
+@pytest.mark.parametrize("shrinkage", [None, 0.2, "auto"])
+def test_leading_axes_equal_refitting(shrinkage, priors, kept):
+    model = LDA(shrinkage=shrinkage, priors=priors, n_predict_components=kept)
+    check_against_refits(model, *epochs(n=150, d=4, shares=(1, 1, 2, 2, 3)))
+
+
+@pytest.mark.parametrize("estimator", [QDA(shrinkage=0.2), scaled(RDA(0.5, 0.1))], ids=repr)
+def test_quadratic_models_generalize_to_a_channel_that_they_saw_flat(estimator):
+    X, y = epochs(times=6, shares=(1, 1, 1))
+    X[:, 2, 1:3] = 0.25
+    expected = with_mne(mne.decoding.GeneralizingEstimator, estimator, X, y, "neg_log_loss")
+    found = decode(estimator, X, y, cv=3, scoring="neg_log_loss", generalize=True)
+    np.testing.assert_allclose(found.scores, expected, rtol=0, atol=1e-9)
+
+
 def test_null_scores_equal_the_reference():
     X, y = epochs(times=1, shares=(1, 2, 2, 3, 3))
-    result = decode(LDA(shrinkage=0.1), X, y, cv=2, scoring="neg_log_loss", n_permutations=MANY)
+    result = decode(
+        LDA(shrinkage=0.1), X, y, cv=2, scoring="neg_log_loss", n_permutations=MANY, random_state=0
+    )
     for sources, found in zip(result.permutations, result.null_scores, strict=True):
         labels, losses = y[sources], []
         for train, test in result.splits():
@@ -207,8 +243,8 @@ def test_null_scores_equal_the_reference():
         assert found[0] == pytest.approx(np.mean(losses), 1e-9)
 
 
-def edited(edit):
-    X, y = epochs(times=2, shares=(1, 1, 1))
+def edited(edit, d=7):
+    X, y = epochs(d=d, times=2, shares=(1, 1, 1))
     edit(X, y)
     return X, y
 
@@ -238,6 +274,14 @@ AWKWARD = {
 @pytest.mark.parametrize("case", AWKWARD)
 def test_awkward_data_gets_the_model_of_fit(case, shrinkage):
     check_against_refits(LDA(shrinkage=shrinkage), *edited(AWKWARD[case]))
+
+
+@pytest.mark.parametrize("kept", [None, 1])
+@pytest.mark.parametrize("case", AWKWARD)
+def test_oas_of_awkward_data_is_that_of_fit(case, kept):
+    check_against_refits(
+        LDA(shrinkage="oas", n_predict_components=kept), *edited(AWKWARD[case], d=20)
+    )
 
 
 @pytest.mark.parametrize("estimator", [RDA(0.5, 0), RDA(0.5, 0.1), QDA(shrinkage="auto")], ids=repr)
@@ -348,7 +392,9 @@ def test_python_code_in_the_loop(estimator, scoring):
 def test_permutations_of_a_generalization_with_moving_splits(estimator, scoring):
     X, y = epochs(n=30, d=2, times=2)
     cv = RepeatedStratifiedKFold(n_splits=3, n_repeats=4, random_state=0)
-    result = decode(estimator, X, y, cv, scoring=scoring, generalize=True, n_permutations=1)
+    result = decode(
+        estimator, X, y, cv, scoring=scoring, generalize=True, n_permutations=1, random_state=0
+    )
     assert result.p_values.shape == (2, 2)
     assert not np.array_equal(result.splits(0)[0][1], result.splits()[0][1])
     labels = y[result.permutations[0]]
@@ -427,7 +473,7 @@ def test_labels_stay_within_groups_and_stratified_test_sets():
     assert (groups[result.permutations] == groups).all()
     for _, test in result.splits():
         assert np.isin(result.permutations[:, test], test).all()
-    by_group = decode(LDA(), X, y, GroupKFold(3), groups, n_permutations=50)
+    by_group = decode(LDA(), X, y, GroupKFold(3), groups, n_permutations=50, random_state=0)
     assert (groups[by_group.permutations] == groups).all()
     free = decode(LDA(), X, y, LeaveOneOut(), n_permutations=900, random_state=0)
     assert len(set(free.permutations[:, 0])) == 90

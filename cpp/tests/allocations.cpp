@@ -86,8 +86,9 @@ Predictor with_columns_and_costs(const Predictor& plain) {
 }
 
 template <class Options>
-long allocations_to_decode(const Options& model, Index times, Index permutations) {
-  constexpr Index kRows = 90, kColumns = 5, kClasses = 3, kMostTimes = 64;
+long allocations_to_decode(const Options& model, Index times, Index permutations,
+                           bool generalize = false) {
+  constexpr Index kRows = 180, kColumns = 16, kClasses = 3, kMostTimes = 64;
   const samples::Sample sample = samples::blobs(kRows, kColumns * kMostTimes, kClasses);
   const View<const double> first_time{sample.values.data(), kRows, kColumns, kColumns * kMostTimes,
                                       kMostTimes};
@@ -95,6 +96,7 @@ long allocations_to_decode(const Options& model, Index times, Index permutations
   for (Index i = 0; i < kRows; ++i) halves[2 * i / kRows].push_back(i);
   DecodeOptions options;
   options.n_permutations = permutations;
+  options.generalize = generalize;
   const long before = allocations;
   decode({first_time, sample.labels, kClasses}, {times, 1}, {{halves[0]}, {halves[1]}}, model,
          options, {1});
@@ -112,14 +114,21 @@ TEST_CASE("the fits of a decoding allocate nothing") {
   check_batches(LinearOptions{{0.1}});
   check_batches(QuadraticOptions{0.5, {0.1}});
   check_batches(QuadraticOptions{0, {0, {}, Shrinkage::Rule::ledoit_wolf_per_class}});
-  check_batches(LinearOptions{{0, {}, Shrinkage::Rule::oas}});
+  const LinearOptions oas{{0, {}, Shrinkage::Rule::oas}};
+  check_batches(oas);
+  LinearOptions on_one_axis{{0.1}};
+  on_one_axis.n_predict_components = 1;
+  check_batches(on_one_axis);
+  const QuadraticOptions rda{0.5, {0.1}};
+  CHECK(allocations_to_decode(rda, 64, 2, true) == allocations_to_decode(rda, 16, 2, true));
 
   // Permutations that share a decomposition have lists of rows, which all the slices use.
-  const auto for_more_permutations = [](Index times) {
-    const LinearOptions model{{0.1}};
-    return allocations_to_decode(model, times, 480) - allocations_to_decode(model, times, 48);
-  };
-  CHECK(for_more_permutations(64) == for_more_permutations(16));
+  for (const LinearOptions& model : {LinearOptions{{0.1}}, oas}) {
+    const auto for_more_permutations = [&](Index times) {
+      return allocations_to_decode(model, times, 480) - allocations_to_decode(model, times, 48);
+    };
+    CHECK(for_more_permutations(64) == for_more_permutations(16));
+  }
 }
 
 TEST_CASE("from C, every kind of model scores one row without allocating, once it has done so") {

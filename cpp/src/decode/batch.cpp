@@ -1,5 +1,7 @@
 #include "decode/batch.hpp"
 
+#include "linalg/small_orders.hpp"
+
 namespace dafast::detail {
 namespace {
 
@@ -30,6 +32,13 @@ bool can_hold_all_splits(const Problem& problem) {
          problem.n_splits() * problem.widest <= kMostOverRows * problem.rows();
 }
 
+/// Calls use(the data of X, as its own type).
+template <class Use>
+void with_data(const Input& X, const Use& use) {
+  if (X.scalar == Scalar::float32) return use(static_cast<const float*>(X.data));
+  use(static_cast<const double*>(X.data));
+}
+
 }  // namespace
 
 bool Batch::suits(const Problem& problem) {
@@ -37,8 +46,8 @@ bool Batch::suits(const Problem& problem) {
   // Beyond this, and 1.5 columns a row, an ordinary fit is faster, since it factors the rows.
   constexpr Index kAlwaysNarrow = 96;
   if (!ShortcutRules::apply_to(problem)) return false;
-  // A quadratic model's tests at every time take far longer than its fit.
-  if (problem.quadratic() && problem.options.generalize) return false;
+  if (ShortcutRules::drops_axes(problem) && problem.classes() > kLargestEigenReduction)
+    return false;
   const Rule rule = problem.shrinkage().rule;
   if (needs_class_scatter(problem) && (rule == Rule::oas || rule == Rule::ledoit_wolf))
     return false;
@@ -72,56 +81,67 @@ Batch::Batch(const Problem& problem)
   const Index held = holds_all_splits_ ? problem.n_splits() : !needs_class_scatter_;
   whole_moments_ = entries(kernels::batch_moments(order));
   training_moments_ = entries(held * kernels::batch_moments(order));
-  scratch_ = entries(kernels::batch_scratch(order));
+  scratch_ = entries(kernels::batch_scratch(order, classes));
   weights_ =
       entries(order * (problem.linear() ? kernels::padded_order(classes - 1) : classes * order));
   means_ = entries(classes * order);
   biases_ = entries(classes);
+  scores_ = entries(problem.tests());
+  if (problem.quadratic() && problem.options.generalize)
+    test_rows_ = entries(problem.most_test_rows * order);
+  if (ShortcutRules::drops_axes(problem))
+    leading_axes_.emplace(classes, order, problem.linear()->n_predict_components);
+  describe_model();
 }
 
 void Batch::load(Range slices) {
   slices_ = slices;
-  // A lane without a slice repeats the last.
-  const auto slice_of = [&](Index lane) { return std::min(slices.first + lane, slices.last - 1); };
   Index widest = 1;
-  for (Index lane = 0; lane < width_; ++lane)
-    widest = std::max(widest, problem_.slice(slice_of(lane)).cols);
-  order_ = kernels::padded_order(widest);
   for (Index lane = 0; lane < width_; ++lane) {
-    const Input X = problem_.slice(slice_of(lane));
-    const Index start = slice_of(lane) % problem_.times() * problem_.slicing.time_stride;
-    columns_.data()[lane] = X.cols;
-    for (Index j = 0; j < order_; ++j)
-      offsets_[j * width_ + lane] = j < X.cols ? start + X.column_selection[j] * X.col_stride : 0;
+    columns_.data()[lane] = problem_.slice(slice_of(lane)).cols;
+    widest = std::max<Index>(widest, columns_.data()[lane]);
   }
-  const Input& X = problem_.data.X;
-  if (X.scalar == Scalar::float32) {
-    read(static_cast<const float*>(X.data));
-  } else {
-    read(static_cast<const double*>(X.data));
-  }
+  order_ = kernels::padded_order(widest);
+  locate(std::nullopt);
+  with_data(problem_.data.X, [&](const auto* data) {
+    take_origins(data);
+    read(data, all_rows_, rows_.data());
+  });
   take_moments();
   set_least_scatters();
 }
 
-/// Sets the rows less their origins, which leaves zeros in a column of equal values, and in
-/// padding.
-template <class T>
-void Batch::read(const T* data) {
-  const Index n = problem_.rows(), stride = problem_.data.X.row_stride, size = order_ * width_;
-  const Index* offsets = offsets_.data();
-  double* origins = origins_.data();
-  const Index first_rows = std::min(n, kOriginRows);
-  for (Index at = 0; at < size; ++at) {
-    const double first = data[offsets[at]];
-    double sum = 0;
-    for (Index i = 1; i < first_rows; ++i) sum += data[i * stride + offsets[at]] - first;
-    origins[at] = first + sum / first_rows;
+/// Sets `offsets_` to each lane's columns at `time`, or else at its own.
+void Batch::locate(std::optional<Index> time) {
+  for (Index lane = 0; lane < width_; ++lane) {
+    const Input X = problem_.slice(slice_of(lane));
+    const Index start =
+        time.value_or(slice_of(lane) % problem_.times()) * problem_.slicing.time_stride;
+    for (Index j = 0; j < order_; ++j)
+      offsets_[j * width_ + lane] = j < X.cols ? start + X.column_selection[j] * X.col_stride : 0;
   }
-  for (Index i = 0; i < n; ++i) {
-    const T* row = data + i * stride;
-    const T* next = data + std::min(i + 2, n - 1) * stride;
-    double* out = rows_.data() + i * size;
+}
+
+template <class T>
+void Batch::take_origins(const T* data) {
+  const Index stride = problem_.data.X.row_stride, rows = std::min(problem_.rows(), kOriginRows);
+  for (Index at = 0; at < order_ * width_; ++at) {
+    const double first = data[offsets_[at]];
+    double sum = 0;
+    for (Index i = 1; i < rows; ++i) sum += data[i * stride + offsets_[at]] - first;
+    origins_.data()[at] = first + sum / rows;
+  }
+}
+
+/// The rows less their origins, which leaves zeros in a column of equal values, and in padding.
+template <class T>
+void Batch::read(const T* data, Span<const Index> rows, double* out) const {
+  const Index stride = problem_.data.X.row_stride, size = order_ * width_;
+  const Index* offsets = offsets_.data();
+  const double* origins = origins_.data();
+  for (Index i = 0; i < rows.size; ++i, out += size) {
+    const T* row = data + rows[i] * stride;
+    const T* next = data + rows[std::min(i + 2, rows.size - 1)] * stride;
     for (Index at = 0; at < size; at += 2) {
       __builtin_prefetch(next + offsets[at]);
       out[at] = row[offsets[at]] - origins[at];
@@ -194,7 +214,7 @@ void Batch::set_least_scatters() {
 
 void Batch::fit(const Fold& fold, bool has_new_rows) {
   if (fold.repeats_rows()) {
-    std::fill_n(biases_.data(), problem_.classes() * width_, std::nan(""));
+    for (Index lane = 0; lane < width_; ++lane) refuse(lane);
     return;
   }
   if (has_new_rows) {
@@ -211,11 +231,24 @@ void Batch::fit(const Fold& fold, bool has_new_rows) {
   model_.fit(fit_);
 
   // Most data passes whatever its recording errors are, so they are measured only if it does not.
-  bool is_complete = true;
-  for (Index lane = 0; lane < slices_.size(); ++lane) is_complete &= has_model(lane);
-  if (is_complete || has_errors_) return;
-  measure_errors(fold);
-  model_.fit(fit_);
+  if (count_models() < slices_.size() && !has_errors_) {
+    measure_errors(fold);
+    model_.fit(fit_);
+  }
+  if (leading_axes_) drop_axes();
+}
+
+void Batch::drop_axes() {
+  const Index classes = problem_.classes();
+  for (Index lane = 0; lane < slices_.size(); ++lane) {
+    const auto own = [&](const Buffer<double>& entries, Index rows, Index cols) {
+      return View<double>{entries.data() + lane, rows, cols, cols * width_, width_};
+    };
+    if (has_model(lane) &&
+        !leading_axes_->keep(own(means_, classes, order_), log_priors_,
+                             own(weights_, classes - 1, order_), own(biases_, classes, 1)))
+      refuse(lane);
+  }
 }
 
 void Batch::sort_by_class(const Fold& fold) {
@@ -249,19 +282,22 @@ double Batch::class_weight(Index k, double count, double divisor) const {
 
 void Batch::describe(const Fold& fold) {
   fit_.training = rows_of(by_class_);
-  fit_.starts = starts_.data();
-  fit_.classes = problem_.classes();
-  fit_.columns = columns_.data();
   fit_.divisor = rules_.divisor(fold.train.size());
-
+  fit_.moments = training_moments(fold.split);
   for (Index k = 0; k < fit_.classes; ++k) {
     const double count = starts_[k + 1] - starts_[k];
     log_priors_[k] = rules_.log_prior(k, count);
     class_weights_[k] = class_weight(k, count, fit_.divisor);
   }
+}
+
+/// Sets what all folds share.
+void Batch::describe_model() {
+  fit_.starts = starts_.data();
+  fit_.classes = problem_.classes();
+  fit_.columns = columns_.data();
   fit_.log_priors = log_priors_.data();
   fit_.class_weights = needs_class_scatter_ ? class_weights_.data() : nullptr;
-  fit_.moments = training_moments(fold.split);
 
   const Shrinkage& shrinkage = problem_.shrinkage();
   fit_.rule = batch_rule(shrinkage.rule);
@@ -284,11 +320,39 @@ void Batch::describe(const Fold& fold) {
   fit_.biases = biases_.data();
 }
 
-const double* Batch::score(const Fold& fold) {
-  if (fold.repeats_rows()) return nullptr;
-  model_.score(fit_, rows_of(fold.test), judge_.scores(0, fold.test.size(), width_).data,
-               judge_.class_stride());
-  return judge_.judge(fold.test_labels(slices_.size()));
+/// Refuses the lanes whose models do not answer for these rows: a value is out of range, or stands
+/// in a column that the model has left out.
+kernels::BatchRows Batch::test_rows_at(const Fold& fold, Index time) {
+  const Index count = fold.test.size(), size = order_ * width_;
+  locate(time);
+  with_data(problem_.data.X, [&](const auto* data) { read(data, fold.test, test_rows_.data()); });
+  Eigen::Map<Vector> sizes(scratch_.data(), size);
+  sizes.setZero();
+  for (Index i = 0; i < count; ++i)
+    sizes += Eigen::Map<const Vector>(test_rows_.data() + i * size, size).abs();
+  for (Index at = 0; at < size; ++at) {
+    const bool is_left_out = least_scatter_.data()[at] == 0;
+    if (sizes[at] != 0 && (is_left_out || !ShortcutRules::is_in_range(sizes[at] * sizes[at])))
+      refuse(at % width_);
+  }
+  return {test_rows_.data(), order_, all_rows_.data(), count};
+}
+
+View<const double> Batch::score(const Fold& fold) {
+  const View<double> scores = lanes_of(scores_, problem_.tests());
+  for (Index time = 0; time < scores.rows && count_models() > 0; ++time) {
+    const kernels::BatchRows rows = scores.rows > 1 ? test_rows_at(fold, time) : rows_of(fold.test);
+    model_.score(fit_, rows, judge_.scores(0, rows.count, width_).data, judge_.class_stride());
+    std::copy_n(judge_.judge(fold.test_labels(slices_.size())), slices_.size(), &scores(time, 0));
+    if (scores.rows > 1) checkpoint();
+  }
+  return scores;
+}
+
+Index Batch::count_models() const {
+  Index count = 0;
+  for (Index lane = 0; lane < slices_.size(); ++lane) count += has_model(lane);
+  return count;
 }
 
 }  // namespace dafast::detail

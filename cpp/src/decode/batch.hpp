@@ -2,6 +2,7 @@
 #pragma once
 
 #include "decode/judge.hpp"
+#include "decode/leading_axes.hpp"
 #include "decode/shortcuts.hpp"
 #include "kernels/batches.hpp"
 
@@ -21,8 +22,9 @@ class Batch {
   void fit(const Fold& fold, bool has_new_rows);
   /// Whether the last fit gave a lane its model. If not, it needs an ordinary fit.
   bool has_model(Index lane) const { return !std::isnan(biases()(problem_.classes() - 1, lane)); }
-  /// One for each lane that has its model.
-  const double* score(const Fold& fold);
+  /// A row for each of the problem's tests, and a column for each lane. A lane that has lost its
+  /// model by then has no scores.
+  View<const double> score(const Fold& fold);
 
   // The class scores of each lane's LDA, less the part that all classes share.
   View<const double> origins() const { return lanes_of(origins_, order_); }
@@ -39,14 +41,26 @@ class Batch {
   kernels::BatchRows rows_of(Span<const Index> list) const {
     return {rows_.data(), order_, list.data, list.size};
   }
+  /// A lane without a slice repeats the last.
+  Index slice_of(Index lane) const { return std::min(slices_.first + lane, slices_.last - 1); }
+  void locate(std::optional<Index> time);
   template <class T>
-  void read(const T* data);
+  void take_origins(const T* data);
+  template <class T>
+  void read(const T* data, Span<const Index> rows, double* out) const;
+  void refuse(Index lane) {
+    lanes_of(biases_, problem_.classes())(problem_.classes() - 1, lane) = kNoScore;
+  }
+  Index count_models() const;
+  void drop_axes();
+  kernels::BatchRows test_rows_at(const Fold& fold, Index time);
   double* training_moments(Index split) const;
   void take_moments();
   void set_least_scatters();
   void sort_by_class(const Fold& fold);
   void measure_errors(const Fold& fold);
   double class_weight(Index k, double count, double divisor) const;
+  void describe_model();
   void describe(const Fold& fold);
   double squares_of(Index column, Index lane) const;
   double magnitude(Index column, Index lane) const;
@@ -60,6 +74,7 @@ class Batch {
   /// Whether the moments of every split are held, since those of the test sets add up to the whole.
   const bool holds_all_splits_;
   Judge judge_;
+  std::optional<LeadingAxes> leading_axes_;
 
   Range slices_{0, 0};
   Index order_ = 0;  // The columns of the widest of them, padded.
@@ -67,6 +82,7 @@ class Batch {
   // Arrays of entries, as kernels/batches.hpp describes them.
   Buffer<double> rows_, origins_, columns_, least_scatter_, errors_;
   Buffer<double> whole_moments_, training_moments_, scratch_, weights_, means_, biases_;
+  Buffer<double> test_rows_, scores_;
   kernels::BatchFit fit_{};
   bool has_errors_ = false;
 

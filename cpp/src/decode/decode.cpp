@@ -1,9 +1,9 @@
 // The loop of a decoding. Models are fitted in batches of slices (batch.hpp), and LDA's
-// permutations come from one decomposition where they can (rotation.hpp). Whatever those two cannot
+// permutations come from one decomposition where they can (sharing.hpp). Whatever those two cannot
 // vouch for gets an ordinary fit (refit.hpp).
 
 #include "decode/generalization.hpp"
-#include "decode/rotation.hpp"
+#include "decode/sharing.hpp"
 
 namespace dafast {
 namespace {
@@ -39,10 +39,11 @@ class Fitter {
   bool is_in_batch(Index lane) const { return batch_ && batch_->has_model(lane); }
 
   void record_scores(Range slices) {
-    const double* scores = batch_ ? batch_->score(fold_) : nullptr;
+    const View<const double> scores = batch_ ? batch_->score(fold_) : View<const double>{};
     for (Index slice = slices.first, lane = 0; slice < slices.last; ++slice, ++lane) {
       if (is_in_batch(lane)) {
-        results_.record(fold_.split, fold_.permutation, slice, 0, scores[lane]);
+        for (Index time = 0; time < scores.rows; ++time)
+          results_.record(fold_.split, fold_.permutation, slice, time, scores(time, lane));
       } else if (fold_.permutation == kObserved || !results_.is_lost(slice)) {
         refit_and_record(problem_, fold_, slice, refit_judge_, results_);
       }
@@ -115,8 +116,8 @@ Decoding decode_with(const Dataset& data, const Slicing& slicing, const std::vec
     }
   } else {
     fit_slices(problem, {kObserved, 0}, results);
-    if (suits_rotation(problem)) {
-      permute_by_rotation(problem, results);
+    if (suits_sharing(problem)) {
+      permute_by_sharing(problem, results);
     } else if (count > 0) {
       fit_slices(problem, {0, count}, results);
     }

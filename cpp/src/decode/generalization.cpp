@@ -81,7 +81,11 @@ class Generalization::Tester {
       }
     }
     for (Index i = 0; i < slices.size(); ++i) {
-      is_finite[i] ? test(models, slices.first + i, rows_[i]) : fail(slices.first + i);
+      if (is_finite[i]) {
+        test(models, slices.first + i, rows_[i]);
+      } else {
+        fail(slices.first + i);
+      }
       results_.advance(1);
     }
   }

@@ -9,12 +9,16 @@ namespace dafast::detail {
 
 class ShortcutRules {
  public:
-  /// Whether the problem is QDA, RDA, or LDA with all its axes.
+  /// Whether every slice has columns, and enough of them for the axes that LDA is asked for.
   static bool apply_to(const Problem& problem) {
     const LinearOptions* linear = problem.linear();
-    const bool drops_axes =
-        linear && (linear->n_predict_components > 0 || linear->n_components > problem.narrowest);
-    return problem.widest > 0 && !drops_axes;
+    const Index axes = linear ? std::max(linear->n_components, linear->n_predict_components) : 0;
+    return problem.widest > 0 && axes <= problem.narrowest;
+  }
+  /// Whether it is an LDA that predicts from fewer axes than its classes have.
+  static bool drops_axes(const Problem& problem) {
+    const Index kept = problem.linear() ? problem.linear()->n_predict_components : 0;
+    return kept > 0 && kept < problem.classes() - 1;
   }
 
   explicit ShortcutRules(const Problem& problem) : problem_(problem) {}

@@ -16,7 +16,11 @@ class LinearFitter : BatchFitter {
   explicit LinearFitter(const BatchFit& problem) : BatchFitter(problem) {}
 
   void run() {
-    p_.class_weights ? sum_class_scatters() : remove_means();
+    if (p_.class_weights) {
+      sum_class_scatters();
+    } else {
+      remove_means();
+    }
     if (p_.rule != BatchRule::ledoit_wolf_per_class) shrink();
     check_directions(matrix_, [&](Index j, Entry own) {
       return ridge_[j] > 0 ? p_.ridged_share * own : pooled_floor(j, own);

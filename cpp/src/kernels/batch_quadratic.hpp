@@ -14,17 +14,17 @@ Entry logarithm(Entry x) {
 
 class QuadraticFitter : BatchFitter {
  public:
-  explicit QuadraticFitter(const BatchFit& problem) : BatchFitter(problem) {}
+  explicit QuadraticFitter(const BatchFit& problem)
+      : BatchFitter(problem), units_(inverses_ + order_), amounts_(units_ + order_) {}
 
   void run() {
     Entry* biases = entries(p_.biases);
-    Entry* amounts = biases;  // Each is used before its class's bias is set.
-    measure_classes(amounts);
+    measure_classes();
     const bool has_ridge = p_.rule != BatchRule::fixed || p_.amount > 0 || p_.reg_param > 0;
     if (!has_ridge)
       check_directions(matrix_, [&](Index j, Entry own) { return pooled_floor(j, own); });
     for (Index k = 0; k < p_.classes; ++k) {
-      const Entry flat_variance = regularize(k, amounts[k]);
+      const Entry flat_variance = regularize(k, amounts_[k]);
       check_directions(matrix_of(k), [&](Index, Entry own) { return p_.ridged_share * own; });
       factor(matrix_of(k));
       biases[k] = p_.log_priors[k] - log_determinant(matrix_of(k), flat_variance) / 2 + check_;
@@ -35,24 +35,23 @@ class QuadraticFitter : BatchFitter {
   /// A class's scatter, then its covariance without the ridge, and then its factor.
   Entry* matrix_of(Index k) const { return entries(p_.weights) + k * order_ * order_; }
 
-  void measure_classes(Entry* amounts) {
+  void measure_classes() {
     clear(matrix_, order_ * order_);
     for (Index k = 0; k < p_.classes; ++k) {
       Entry* scatter = matrix_of(k);
-      amounts[k] = p_.amount + measure_class(k, scatter);
+      amounts_[k] = p_.amount + measure_class(k, scatter);
       // A class that is left without a ridge, where others have one, follows rules of its own.
-      if (p_.rule != BatchRule::fixed) check_ += nan_unless(amounts[k] > 0);
+      if (p_.rule != BatchRule::fixed) check_ += nan_unless(amounts_[k] > 0);
       for (Index i = 0; i < order_; ++i) {
         for (Index j = i * order_; j <= i * order_ + i; ++j) matrix_[j] += scatter[j];
       }
     }
-    for (Index j = 0; j < order_; ++j) within_[j] = diagonal(matrix_, j);
-  }
-
-  /// The variance of a column that counts as 1 in the identity.
-  Entry unit(Index j) const {
-    if (!p_.is_standardized) return splat(1.0);
-    return is_flat(j) ? splat(1.0) : total_scatter(j) / double(p_.training.count);
+    for (Index j = 0; j < order_; ++j) {
+      within_[j] = diagonal(matrix_, j);
+      units_[j] = splat(1.0);
+      if (p_.is_standardized)
+        units_[j] = is_flat(j) ? units_[j] : total_scatter(j) / double(p_.training.count);
+    }
   }
 
   /// Pools and shrinks class k's matrix, and sets `ridge_`. Returns the variance that this gives a
@@ -68,9 +67,10 @@ class QuadraticFitter : BatchFitter {
     } else if (p_.is_towards_diagonal) {
       of_variance = shrunk;
     } else {
-      of_unit += shrunk / columns * sum_of(order_, [&](Index j) { return variance(j) / unit(j); });
+      of_unit +=
+          shrunk / columns * sum_of(order_, [&](Index j) { return variance(j) / units_[j]; });
     }
-    for (Index j = 0; j < order_; ++j) ridge_[j] = of_variance * variance(j) + of_unit * unit(j);
+    for (Index j = 0; j < order_; ++j) ridge_[j] = of_variance * variance(j) + of_unit * units_[j];
 
     const Entry kept = (1 - p_.reg_param) * (1 - amount);
     for (Index i = 0; i < order_; ++i) {
@@ -88,6 +88,9 @@ class QuadraticFitter : BatchFitter {
       sum -= 2 * logarithm(diagonal(factor, j) * diagonal(factor, j + 1) * diagonal(factor, j + 2));
     return sum;
   }
+
+  Entry* const units_;    // The variance of each column that counts as 1 in the identity.
+  Entry* const amounts_;  // Of each class.
 };
 
 void fit_quadratic(const BatchFit& problem) { QuadraticFitter(problem).run(); }

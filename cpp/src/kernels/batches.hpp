@@ -62,7 +62,9 @@ struct BatchFit {
   double* biases;  ///< An entry for each class. The last is NaN where the problem was refused.
 };
 
-static constexpr Index batch_scratch(Index order) { return order * (2 * order + kBatchDepth + 3); }
+static constexpr Index batch_scratch(Index order, Index classes) {
+  return order * (2 * order + kBatchDepth + 4) + classes;
+}
 
 /// The moments of some rows are their scatter about zero, a lower triangle of order x order
 /// entries, and then their sum.
@@ -74,25 +76,43 @@ struct BatchModel {
   void (*score)(const BatchFit& problem, const BatchRows& rows, double* out, Index class_stride);
 };
 
-/// LDA on one set of rows under several labellings. The rows are centred, and turned so that their
-/// total scatter is diagonal. Shrinkage is towards the identity.
-struct RotatedFit {
-  const double* values;  ///< That diagonal, descending.
-  Index rank, columns, classes;
+/// LDA on one set of centred rows under several labellings.
+struct PermutedFit {
+  Index rank, classes;
   double divisor, amount;
-  double least_value;  ///< A problem is refused unless its shrunk scatter is surely above this.
-  Index lanes;         ///< The rest are standard panels with this many.
+  Index lanes;                        ///< The rest are standard panels with this many.
   const double *counts, *log_priors;  ///< A row for each class.
-  double* scratch;                    ///< `rotated_scratch` entries.
+  double* scratch;                    ///< `permuted_scratch` entries.
   /// `rank` rows for each class but the first. They hold its sum, and receive its weights.
   double* weights;
   double* biases;  ///< As in `BatchFit`.
 };
 
-static constexpr Index rotated_scratch(Index rank, Index classes) {
+static constexpr Index permuted_scratch(Index rank, Index classes) {
   const Index order = padded_order(classes - 1);
-  return rank * (classes + 1) + 3 * order * order;
+  return 3 * (rank * (2 * classes + 5) + order * order);
 }
+
+/// The rows are turned so that their total scatter is diagonal. Shrinkage is towards the identity.
+struct RotatedFit : PermutedFit {
+  const double* values;  ///< That diagonal, descending.
+  Index columns;
+  double least_value;  ///< A problem is refused unless its shrunk scatter is surely above this.
+};
+
+/// Each column has a total scatter of 1, or is zero. Shrinkage is towards the diagonal.
+struct IteratedFit : PermutedFit {
+  /// For "oas", and else null: the total scatter and the squares of its entries. They are doubled
+  /// below the diagonal and zero above it, which keeps their quadratic forms.
+  const double *correlations, *squared_correlations;
+  double rows, varying;  ///< The second counts the columns that are not zero.
+  /// The inverse of `base_kept` times the total scatter plus `base_ridge`, with its diagonal apart.
+  const double *inverse, *inverse_diagonal;
+  double base_kept, base_ridge;
+  /// A problem is refused if a column's within-class scatter, or the amount, is below these.
+  const double* least_within;
+  double least_amount;
+};
 
 /// A cache line of float64.
 constexpr Index kStripColumns = 8;
@@ -123,6 +143,7 @@ struct BatchLoops {
   BatchModel linear, quadratic;
   void (*sum_chosen)(const ChosenRows& chosen, const Panel<double>& sums);
   void (*fit_rotated)(const RotatedFit& problem);
+  void (*fit_iterated)(const IteratedFit& problem);
   /// Adds `weight` times each lane's area under the ROC curve to `areas`.
   void (*add_areas)(const Ranking& ranking, double weight, double* areas);
 };

@@ -2,6 +2,7 @@
 // exports.
 
 #include "kernels/batch_areas.hpp"
+#include "kernels/batch_iterated.hpp"
 #include "kernels/batch_linear.hpp"
 #include "kernels/batch_quadratic.hpp"
 #include "kernels/batch_rotated.hpp"
@@ -36,6 +37,7 @@ constexpr BatchLoops kBatchLoops = {
     {batch::fit_quadratic, batch::score_quadratic},
     batch::sum_chosen,
     batch::fit_rotated,
+    batch::fit_iterated,
     batch::add_areas,
 };
 

@@ -24,20 +24,29 @@ bool factor_tile_with_eigen(const View<double>& tile) {
   return factor.info() == Eigen::Success && lower.diagonal().allFinite();
 }
 
-std::optional<Spectrum> solve_with_eigen(const PackedTriangle& matrix, Index count) {
-  const Index order = matrix.order();
+bool diagonalize_with_eigen(const View<double>& matrix, double* values) {
+  const Index order = matrix.rows;
   Small lower = Small::Zero(order, order);
   for (Index j = 0; j < order; ++j) {
     for (Index i = j; i < order; ++i) lower(i, j) = matrix(i, j);
   }
   const Eigen::SelfAdjointEigenSolver<Small> solver(lower);
-  if (solver.info() != Eigen::Success) return std::nullopt;
-  Spectrum spectrum{Vector(count), Matrix(count, order)};
-  for (Index i = 0; i < count; ++i) {
+  for (Index i = 0; i < order; ++i) {
     const Index from = order - 1 - i;  // Eigen's ascend.
-    spectrum.values[i] = solver.eigenvalues()[from];
-    std::copy_n(&solver.eigenvectors()(0, from), order, &spectrum.vectors(i, 0));
+    values[i] = solver.eigenvalues()[from];
+    for (Index j = 0; j < order; ++j) matrix(i, j) = solver.eigenvectors()(j, from);
   }
+  return solver.info() == Eigen::Success;
+}
+
+std::optional<Spectrum> solve_with_eigen(const PackedTriangle& matrix, Index count) {
+  const Index order = matrix.order();
+  Spectrum spectrum{Vector(order), Matrix(order, order)};
+  for (Index i = 0; i < order; ++i) {
+    for (Index j = 0; j <= i; ++j) spectrum.vectors(i, j) = matrix(i, j);
+  }
+  if (!diagonalize_with_eigen(view(spectrum.vectors), spectrum.values.data())) return std::nullopt;
+  spectrum.truncate(count);
   return spectrum;
 }
 

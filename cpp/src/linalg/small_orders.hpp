@@ -18,6 +18,11 @@ bool factor_tile_with_eigen(const View<double>& tile);
 /// The `count` largest eigenpairs, or nothing if Eigen's QR does not converge.
 std::optional<Spectrum> solve_with_eigen(const PackedTriangle& matrix, Index count);
 
+/// Replaces a symmetric matrix of order up to kLargestEigenReduction by its eigenvectors, one a
+/// row, and sets their descending `values`. It allocates nothing. Returns false if QR does not
+/// converge.
+bool diagonalize_with_eigen(const View<double>& matrix, double* values);
+
 /// As `reduce_to_tridiagonal`.
 Reduction reduce_with_eigen(PackedTriangle matrix);
 

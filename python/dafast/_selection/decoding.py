@@ -82,9 +82,7 @@ def decode(
     model, standardize = _model_in(estimator)
     scoring = "accuracy" if scoring is None else scoring
     _check_arguments(scoring, n_permutations)
-    plan, costs = model._plan(), model.costs
-    if costs is not None:  # They have no part in a fit.
-        plan = clone(model).set_params(costs=None)._plan()
+    plan = model._plan()
     X, y, groups = in_memory(X, y, groups)
     slices = Slices(X, neighbourhoods)
     if generalize and neighbourhoods is not None and not slices.has_times:
@@ -106,7 +104,7 @@ def decode(
     with progress_bar(verbose, "Decoding") as progress:
         if isinstance(scoring, str) and scoring in _SCORES and plan.is_plain:
             options = plan.options(classes)
-            found = job.in_core(options, standardize, costs, _SCORES[scoring], progress)
+            found = job.in_core(options, standardize, model.costs, _SCORES[scoring], progress)
             _warn_of_few_rows(model, job)
         else:
             found = job.in_python(clone(estimator), check_scoring(estimator, scoring), progress)

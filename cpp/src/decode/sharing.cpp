@@ -1,10 +1,8 @@
-#include "decode/rotation.hpp"
+#include "decode/sharing.hpp"
 
 #include "decode/refit.hpp"
+#include "decode/shared_fold.hpp"
 #include "decode/shortcuts.hpp"
-#include "kernels/batches.hpp"
-#include "linalg/product.hpp"
-#include "linalg/symmetric_eigen.hpp"
 
 namespace dafast::detail {
 namespace {
@@ -58,80 +56,6 @@ class Labellings {
   std::vector<std::int32_t> test_labels_;
 };
 
-/// One slice of one fold, in the basis of the training rows' principal axes.
-struct Rotated {
-  Rotated(const Spectrum& axes, const Matrix& training_rows, const Matrix& test_rows)
-      : rows(training_rows.rows()),
-        columns(training_rows.cols()),
-        values(axes.values),
-        test(product_transposed(test_rows, axes.vectors)),
-        strip_stride((rows + 1) * kStripColumns),
-        strips(Buffer<double>::zeros(ceil_div(values.size(), kStripColumns) * strip_stride)) {
-    const Matrix training = product_transposed(training_rows, axes.vectors);
-    for (Index first = 0; first < values.size(); first += kStripColumns) {
-      copy_rows(view(training.middleCols(first, std::min(kStripColumns, values.size() - first))),
-                strips.data() + first / kStripColumns * strip_stride, kStripColumns);
-    }
-  }
-
-  Index rows, columns;  ///< Of the training set as it was given.
-  Vector values;        ///< Its scatter along each axis.
-  Matrix test;
-  Index strip_stride;
-  Buffer<double> strips;   ///< The training rows, and one of zeros, as `ChosenRows` has them.
-  double least_value = 0;  ///< As in `RotatedFit`.
-};
-
-/// Nothing if the slice needs the care of an ordinary fit.
-std::optional<Rotated> rotate(const Problem& problem, const Fold& fold, Index slice) {
-  // With this share of the largest variance in every direction, scores keep nine digits.
-  constexpr double kLeastWithRidge = 1e-7;
-  // A smaller singular value than this share of the first is rounding, even in float64.
-  constexpr double kWeakest = 1e-11;
-  const ShortcutRules rules(problem);
-  const LinearOptions& options = *problem.linear();
-  const bool has_ridge = options.shrinkage.amount > 0;
-  const Input X = problem.slice(slice), training_rows = X.select_rows(fold.train);
-
-  Matrix training = read_matrix(training_rows);
-  const ColumnMoments moments(training);
-  const Vector& variances = moments.variances;
-  const Vector magnitudes = (moments.first_row + moments.offsets).abs() + variances.sqrt();
-  Vector floors = magnitudes.unaryExpr([&](double size) { return rules.least_variance(size); });
-  for (Index j = 0; j < X.cols; ++j) {
-    const bool is_ordinary = ShortcutRules::is_in_range(variances[j]) && variances[j] > floors[j];
-    if (!is_ordinary && (training.col(j).array() != 0).any()) return std::nullopt;
-  }
-  const Vector standard = inverse_or_zero(variances.sqrt());
-  const bool is_standardized = problem.options.standardize || !has_ridge;
-  const Vector scale = is_standardized ? standard : Vector((standard > 0).cast<double>());
-  training = scale_columns(std::move(training), scale);
-  const Matrix test = scale_columns(moments.centred(gather_rows(X, fold.test)), scale);
-  if (!ShortcutRules::is_in_range(training.squaredNorm() + test.squaredNorm())) return std::nullopt;
-
-  const double weakest = has_ridge ? kWeakest : std::max(kWeakest, 4 * precision_of(X));
-  const Spectrum axes = right_singular(training, weakest);
-  Rotated rotated(axes, training, test);
-  rotated.least_value = kLeastWithRidge * axes.values[0];
-  if (has_ridge) return rotated;
-
-  const Vector errors = ShortcutRules::recording_variances(training_rows, magnitudes);
-  floors = floors.max(errors.min(ShortcutRules::most_share() * variances));
-  const double n = training.rows();
-  rotated.least_value = n * std::max(rules.least_share(), (floors * scale.square()).maxCoeff());
-  if (axes.values.size() == (scale > 0).count()) return rotated;
-
-  // An exact relation, such as an average reference. If the test rows keep it too, then it does not
-  // matter how it is left out. It must stay below `tol`, and be no separator, under any labels.
-  const double missed = (test - product(rotated.test, axes.vectors)).squaredNorm() / test.rows();
-  const double dropped = weakest * weakest * axes.values[0] / n;
-  if (!(missed <= dropped * X.cols)) return std::nullopt;
-  const double limit = std::min(options.tol, kSeparatorSpread);
-  const double smallest = axes.values[axes.values.size() - 1];
-  rotated.least_value = std::max(rotated.least_value, 2 * dropped / (limit * limit) * smallest);
-  return rotated;
-}
-
 class Permuter {
  public:
   Permuter(const Problem& problem, Results& results)
@@ -141,17 +65,17 @@ class Permuter {
         judge_(problem, kBlock),
         weights_(Buffer<double>::zeros((problem.classes() - 1) * problem.widest * kBlock)),
         biases_(problem.classes() * kBlock),
-        scratch_(kernels::rotated_scratch(problem.widest, problem.classes()) * loops_.width) {}
+        scratch_(kernels::permuted_scratch(problem.widest, problem.classes()) * loops_.width) {}
 
   /// Records what scores it can, and calls leave(permutation) for each of the others.
   template <class Leave>
   void run(Index split, Index slice, Span<const std::optional<Labellings>> blocks,
            const Leave& leave) {
     fold_.choose(split, kObserved);
-    const std::optional<Rotated> rotated = rotate(problem_, fold_, slice);
+    const auto shared = SharedFold::of(problem_, fold_, slice);
     const double* last_biases = biases_.data() + (problem_.classes() - 1) * kBlock;
     for (const std::optional<Labellings>& block : blocks) {
-      const double* scores = rotated ? score(*rotated, *block) : nullptr;
+      const double* scores = shared ? score(*shared, *block) : nullptr;
       Index recorded = 0;
       for (Index lane = 0; lane < block->permutations.size(); ++lane) {
         const Index permutation = block->permutations.first + lane;
@@ -167,39 +91,34 @@ class Permuter {
   }
 
  private:
-  const double* score(const Rotated& rotated, const Labellings& block) {
-    const Index rank = rotated.values.size(), classes = problem_.classes();
-    const Index lanes = block.permutations.size(), rows = rotated.test.rows();
+  const double* score(const SharedFold& shared, const Labellings& block) {
+    const Index rank = shared.rank(), classes = problem_.classes();
+    const Index lanes = block.permutations.size(), rows = shared.test.rows();
     const auto weights_of = [&](Index k) {
       return standard_panel(weights_.data() + (k - 1) * rank * kBlock, rank, lanes);
     };
     for (Index k = 1; k < classes; ++k) {
-      const Span<const std::int32_t> members = block.members[k];
-      loops_.sum_chosen(
-          {rotated.strips.data(), rotated.strip_stride, members.data, members.size / kBlock},
-          {weights_of(k).data, kBlock, rank, lanes});
+      loops_.sum_chosen(shared.training_rows(block.members[k]),
+                        {weights_of(k).data, kBlock, rank, lanes});
     }
 
-    kernels::RotatedFit fit;
-    fit.values = rotated.values.data();
+    kernels::PermutedFit fit;
     fit.rank = rank;
-    fit.columns = rotated.columns;
     fit.classes = classes;
-    fit.divisor = ShortcutRules(problem_).divisor(rotated.rows);
-    fit.amount = problem_.linear()->shrinkage.amount;
-    fit.least_value = rotated.least_value;
+    fit.divisor = ShortcutRules(problem_).divisor(fold_.train.size());
+    fit.amount = problem_.shrinkage().amount;
     fit.lanes = lanes;
     fit.counts = block.counts.data();
     fit.log_priors = block.log_priors.data();
     fit.scratch = scratch_.data();
     fit.weights = weights_.data();
     fit.biases = biases_.data();
-    loops_.fit_rotated(fit);
+    shared.fit(fit);
 
     for (Index k = 0; k < classes; ++k) {
       judge_.fill(k, rows, {biases_.data() + k * kBlock, lanes});
       if (k == 0) continue;
-      multiply(view(rotated.test), weights_of(k), judge_.scores(k, rows, lanes), {Update::add});
+      multiply(view(shared.test), weights_of(k), judge_.scores(k, rows, lanes), {Update::add});
     }
     return judge_.judge(block.test_labels());
   }
@@ -257,21 +176,15 @@ void permute_split(const Problem& problem, Index split, Range permutations, Resu
 
 }  // namespace
 
-bool suits_rotation(const Problem& problem) {
+bool suits_sharing(const Problem& problem) {
   constexpr Index kFewestPermutations = 16;  // A decomposition costs a few ordinary fits.
   constexpr double kMostBytes = 128 << 20;   // Of a slice, or a block's scores, in float64.
-  if (!problem.linear() || !ShortcutRules::apply_to(problem) || problem.options.generalize)
-    return false;
-  const LinearOptions& options = *problem.linear();
-  const Shrinkage& shrinkage = options.shrinkage;
-  return shrinkage.rule == Shrinkage::Rule::fixed &&
-         (shrinkage.target == Shrinkage::Target::identity || shrinkage.amount == 0) &&
-         !options.needs_class_scatter() && !problem.permutations.move_splits &&
-         problem.permutations.count >= kFewestPermutations &&
+  return SharedFold::suits(problem) && !problem.options.generalize &&
+         !problem.permutations.move_splits && problem.permutations.count >= kFewestPermutations &&
          8.0 * problem.rows() * std::max(problem.widest, kBlock * problem.classes()) <= kMostBytes;
 }
 
-void permute_by_rotation(const Problem& problem, Results& results) {
+void permute_by_sharing(const Problem& problem, Results& results) {
   // The permutations that share a decomposition, which is then a small part of their cost.
   constexpr Index kHeld = 42 * kBlock;
   const Range all{0, problem.permutations.count};
