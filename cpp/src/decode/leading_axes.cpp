@@ -45,9 +45,10 @@ bool LeadingAxes::keep(const View<const double>& means, const std::vector<double
 
   axes_ = vectors_.topRows(kept_).lazyProduct(weights_);
   for (Index k = 0; k < classes; ++k) {
-    const auto mix = vectors_.col(k).head(kept_).transpose() / std::sqrt(priors_[k]);
+    const auto mix = vectors_.col(k).head(kept_).transpose();
     weights_.row(k) = mix.lazyProduct(axes_);
-    const double squared_length = (mix.array().square() * values_.head(kept_)).sum();
+    weights_.row(k) /= std::sqrt(priors_[k]);
+    const double squared_length = (mix.array().square() * values_.head(kept_)).sum() / priors_[k];
     biases(k, 0) = log_priors[k] - weights_.row(k).dot(centre_.matrix()) - squared_length / 2;
     for (Index j = 0; j < d && k > 0; ++j) weights(k - 1, j) = weights_(k, j) - weights_(0, j);
   }
