@@ -12,18 +12,39 @@ struct Concentrated {
   Ellipsoid ellipsoid;
 };
 
+using Ranked = std::pair<double, Index>;  // A row's distance, and its number.
+
+/// Gives the nearest of some rows their weights in `subset`, until those sum to `wanted`. With
+/// equal weights, `middle` is the last of them, and one round does it. Any further round halves the
+/// rest.
+void take_nearest(Ranked* first, Ranked* middle, Ranked* last, const Vector& weights, double wanted,
+                  Vector& subset) {
+  for (; first < last && wanted > 0; middle = first + (last - first) / 2) {
+    std::nth_element(first, middle, last);
+    double before = 0;
+    for (const Ranked* row = first; row < middle; ++row) before += weights[row->second];
+    if (before >= wanted) {
+      last = middle;
+      continue;
+    }
+    for (; first <= middle; ++first) {
+      subset[first->second] = std::min(weights[first->second], wanted);
+      wanted -= subset[first->second];
+    }
+  }
+}
+
 /// The `share` of each class that has the least `distances`.
 Vector nearest(const Sample& sample, const Vector& distances, double share) {
   Vector subset = Vector::Zero(sample.size());
   for (const Indices& rows : sample.members()) {
-    std::vector<std::pair<double, Index>> order;
-    for (const Index i : rows) order.emplace_back(distances[i], i);
-    std::sort(order.begin(), order.end());
-    double wanted = std::max(std::round(share * sample.weights(rows).sum()), 1.0);
-    for (const auto& [distance, i] : order) {
-      subset[i] = std::min(sample.weights[i], wanted);
-      wanted -= subset[i];
-    }
+    const Index count = rows.size();
+    if (count == 0) continue;
+    std::vector<Ranked> order(count);
+    for (Index i = 0; i < count; ++i) order[i] = {distances[rows[i]], rows[i]};
+    const double wanted = std::max(std::round(share * sample.weights(rows).sum()), 1.0);
+    const Index likely = std::clamp<Index>(std::round(share * count), 1, count);
+    take_nearest(&order[0], &order[likely - 1], &order[0] + count, sample.weights, wanted, subset);
   }
   return subset;
 }
@@ -53,6 +74,11 @@ Indices draw(Index size, Index count, std::mt19937_64& random) {
   return rows;
 }
 
+Sample as_one_class(const Sample& sample, const Indices& rows) {
+  return {gather_rows(view(sample.rows), rows), std::vector<std::int32_t>(rows.size()), 1,
+          sample.weights(rows)};
+}
+
 /// A tight cluster of outliers lowers the determinant too, though it stretches the subset one way.
 bool is_better(const Ellipsoid& rival, const Ellipsoid& from_medians) {
   constexpr double kMostStretch = 1.5;
@@ -69,9 +95,8 @@ std::optional<Vector> random_start(Sample sample, double share, const Ellipsoid&
   std::fill(sample.labels.begin(), sample.labels.end(), 0);
   sample.classes = 1;
   std::mt19937_64 random(seed);
-  const Indices drawn = draw(sample.size(), std::min(sample.size(), kMostRows), random);
-  const Sample few{gather_rows(view(sample.rows), drawn), std::vector<std::int32_t>(drawn.size()),
-                   1, sample.weights(drawn)};
+  const Sample few =
+      as_one_class(sample, draw(sample.size(), std::min(sample.size(), kMostRows), random));
   const Index columns = few.rows.cols();
   std::vector<Indices> starts;
   for (Index i = 0; i < kStarts; ++i) starts.push_back(draw(few.size(), columns + 1, random));
@@ -80,9 +105,8 @@ std::optional<Vector> random_start(Sample sample, double share, const Ellipsoid&
   const double work =
       double(kStarts * kSteps) * few.size() * (columns * columns + 100 * kElementWork);
   parallel_for(kStarts, work, [&](Index i) {
-    Vector weights = Vector::Zero(few.size());
-    weights(starts[i]) = 1;
-    found[i] = concentrate(few, Ellipsoid(few, weights).leverages(few), share, kSteps).ellipsoid;
+    const Ellipsoid start(as_one_class(few, starts[i]), Vector::Ones(columns + 1));
+    found[i] = concentrate(few, start.leverages(few), share, kSteps).ellipsoid;
   });
   const Ellipsoid* best = nullptr;
   for (const std::optional<Ellipsoid>& rival : found) {

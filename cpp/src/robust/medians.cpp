@@ -57,6 +57,7 @@ Mask gross_rows(const Vector& column, const Vector& weights) {
 }  // namespace
 
 std::vector<Indices> Sample::members() const {
+  if (classes == 1) return {all_rows(size())};
   std::vector<Indices> of_class(classes);
   for (Index i = 0; i < size(); ++i) of_class[labels[i]].push_back(i);
   return of_class;
