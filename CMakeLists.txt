@@ -5,6 +5,7 @@ option(DAFAST_OPENMP "Use OpenMP where the compiler has it" ON)
 option(DAFAST_BUILD_PYTHON "Build the Python extension module" OFF)
 option(DAFAST_BUILD_TESTS "Build the C++ tests" OFF)
 option(DAFAST_BUILD_FUZZER "With the tests, build the fuzzer of model files" OFF)
+option(DAFAST_IMITATE_AVX512 "For tests: run the kernels of AVX-512, slowly, on any x86-64" OFF)
 option(DAFAST_BUILD_BENCHMARKS "Build the C++ benchmarks" OFF)
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)

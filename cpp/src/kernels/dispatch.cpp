@@ -21,8 +21,12 @@ const InstructionSet& choose() {
   __builtin_cpu_init();
   // F16C came before these two in every line of processors, and not every compiler can ask for it.
   const bool has_avx2 = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma");
+#if defined(DAFAST_IMITATE_AVX512)
+  const bool has_avx512 = true;
+#else
   const bool has_avx512 = __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512dq") &&
                           __builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512bw");
+#endif
   if (has_avx512 && limit == "avx512") return avx512;
   if (has_avx2 && limit != "baseline") return avx2;
 #endif

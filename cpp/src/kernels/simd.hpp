@@ -17,7 +17,7 @@
 namespace dafast::kernels {
 namespace {
 
-#if defined(__AVX512F__)
+#if defined(__AVX512F__) || defined(DAFAST_WIDE_VECTORS)
 constexpr int kVectorBytes = 64;
 #elif defined(__AVX2__)
 constexpr int kVectorBytes = 32;
@@ -25,7 +25,7 @@ constexpr int kVectorBytes = 32;
 constexpr int kVectorBytes = 16;
 #endif
 
-#if defined(__AVX512F__) || defined(__aarch64__)
+#if defined(__AVX512F__) || defined(DAFAST_WIDE_VECTORS) || defined(__aarch64__)
 constexpr int kRegisters = 32;
 #else
 constexpr int kRegisters = 16;
@@ -257,7 +257,7 @@ DAFAST_INLINE Vec<T> load_rest_as(const S* from, Index count) {
 /// Keeps the compiler from loading a value again for each use of it.
 template <class V>
 DAFAST_INLINE void hold_in_register([[maybe_unused]] V& v) {
-#if defined(__x86_64__)
+#if defined(__x86_64__) && !defined(DAFAST_WIDE_VECTORS)
   asm("" : "+v"(v));
 #endif
 }
