@@ -115,6 +115,29 @@ def test_a_weak_axis_is_not_left_to_float32():
     assert_close(model.transform(T), GDA(alpha=30).fit(X.astype(float), y).transform(T), 1e-6)
 
 
+@pytest.mark.parametrize("kernel", ["rbf", "laplacian"])
+@pytest.mark.parametrize("rows", [512, 529, 1201])
+@pytest.mark.parametrize("gamma", [1e-3, 0.03, 0.15])
+def test_a_factorization_in_float32_keeps_four_digits(kernel, rows, gamma):
+    X, y, T = held_out(rows, 30)
+    X = X.astype(np.float32)
+    model = GDA(kernel=kernel, gamma=gamma).fit(X, y)
+    expected = factored(model, X.astype(float), y)
+    assert_close(model.transform(T), expected.transform(T), 1e-4)
+    assert_close(model.predict_proba(T), expected.predict_proba(T), 1e-4)
+
+
+@pytest.mark.parametrize("rows", [520, N])
+@pytest.mark.parametrize("alpha", [0.04, 0.1])
+def test_a_smooth_kernel_on_overlapping_classes_keeps_four_digits_in_float32(rows, alpha):
+    rng = np.random.default_rng(rows)
+    y = rng.integers(4, size=rows)
+    X = (rng.normal(size=(rows, 4)) + 0.3 * rng.normal(size=(4, 4))[y]).astype(np.float32)
+    model = GDA(kernel="laplacian", gamma=0.005, alpha=alpha).fit(X, y)
+    T = rng.normal(size=(100, 4))
+    assert_close(model.transform(T), factored(model, X.astype(float), y).transform(T), 1e-4)
+
+
 @pytest.mark.parametrize("alpha", [1e-3, 1e-7])
 def test_a_small_alpha_goes_on_to_the_factorization(alpha):
     X, y, T = held_out(N, 12)

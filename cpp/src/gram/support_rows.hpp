@@ -91,4 +91,7 @@ class SupportRows {
   std::optional<Rounded> float32_;
 };
 
+/// Throws, with the reason why the kernel values of X are not finite.
+[[noreturn]] void fail_kernel_values(const Input& X);
+
 }  // namespace dafast::detail

@@ -21,11 +21,6 @@ void touch_pages(const Output& out) {
   });
 }
 
-[[noreturn]] void fail_values(const Input& X) {
-  check_finite(X);
-  fail("the kernel is not finite on these rows; rescale them, or change gamma, degree or coef0");
-}
-
 /// Makes a tile on the diagonal exactly symmetric.
 template <class T>
 void mirror(const View<T>& tile, bool unit_diagonal) {
@@ -55,6 +50,11 @@ Run share_of(Index tiles, Index part, Index parts) {
 }
 
 }  // namespace
+
+void fail_kernel_values(const Input& X) {
+  check_finite(X);
+  fail("the kernel is not finite on these rows; rescale them, or change gamma, degree or coef0");
+}
 
 template <class T>
 bool SupportRows::gram_tiles(const Input& X, const Output& out, bool symmetric) const {
@@ -113,7 +113,7 @@ void SupportRows::gram(const Input& X, const Output& out, bool symmetric) const 
   if (symmetric) touch_pages(out);
   // Some row may be beyond float32's range.
   if (float32_ && gram_tiles<float>(X, out, symmetric)) return;
-  if (!gram_tiles<double>(X, out, symmetric)) fail_values(X);
+  if (!gram_tiles<double>(X, out, symmetric)) fail_kernel_values(X);
 }
 
 template <class T>
@@ -152,11 +152,13 @@ bool SupportRows::fill_own_gram(const Input& X, Span<const Index> rows,
 }
 
 template bool SupportRows::fill_own_gram(const Input&, Span<const Index>,
+                                         const PackedTriangle&) const;
+template bool SupportRows::fill_own_gram(const Input&, Span<const Index>,
                                          const TriangleOf<float>&) const;
 
 Cholesky SupportRows::own_gram(const Input& X, Span<const Index> rows) const {
   Cholesky triangle(size());
-  if (!fill_own_gram(X, rows, triangle)) fail_values(X);
+  if (!fill_own_gram(X, rows, triangle)) fail_kernel_values(X);
   return triangle;
 }
 

@@ -1,4 +1,4 @@
-// Inner loops of the Cholesky factorization and the symmetric eigen-solve.
+// Triangular solves and products of square tiles, for factorizations.
 #pragma once
 
 #include "kernels/simd.hpp"
@@ -8,29 +8,31 @@ namespace {
 
 // A standard panel is worked on in strips of three vectors, which stay in registers.
 constexpr int kStrip = 3;
-constexpr Index kStripLanes = kStrip * kWidth<double>;
+template <class T>
+constexpr Index kStripLanes = kStrip * kWidth<T>;
 
-void substitute(const double* triangle, Index row, Index col, const Panel<double>& b) {
+template <class T>
+void substitute(const T* triangle, Index row, Index col, const Panel<T>& b) {
   const Index stride = b.stride;
   const Index rows = b.rows;
-  for (Index lane = 0; lane < b.lanes; lane += kStripLanes) {
-    double* strip = b.data + lane;
-    with_constant<kStrip>((b.lanes - lane + kWidth<double> - 1) / kWidth<double>, [&](auto count) {
+  for (Index lane = 0; lane < b.lanes; lane += kStripLanes<T>) {
+    T* strip = b.data + lane;
+    with_constant<kStrip>((b.lanes - lane + kWidth<T> - 1) / kWidth<T>, [&](auto count) {
       constexpr int kVectors = decltype(count)::value;
       for (Index i = 0; i < rows; ++i) {
-        Vec<double> x[kVectors];
+        Vec<T> x[kVectors];
         DAFAST_UNROLL
-        for (int j = 0; j < kVectors; ++j) x[j] = load(strip + i * stride + j * kWidth<double>);
+        for (int j = 0; j < kVectors; ++j) x[j] = load(strip + i * stride + j * kWidth<T>);
         for (Index k = 0; k < i; ++k) {
           DAFAST_UNROLL
           for (int j = 0; j < kVectors; ++j) {
-            x[j] -= triangle[i * row + k * col] * load(strip + k * stride + j * kWidth<double>);
+            x[j] -= triangle[i * row + k * col] * load(strip + k * stride + j * kWidth<T>);
           }
         }
-        const double inverse = 1 / triangle[i * (row + col)];
+        const T inverse = 1 / triangle[i * (row + col)];
         DAFAST_UNROLL
         for (int j = 0; j < kVectors; ++j)
-          store(strip + i * stride + j * kWidth<double>, x[j] * inverse);
+          store(strip + i * stride + j * kWidth<T>, x[j] * inverse);
       }
     });
   }
@@ -40,30 +42,29 @@ void substitute(const double* triangle, Index row, Index col, const Panel<double
 // do that too, but with every size and stride known, and the next tiles fetched meanwhile, these
 // are a tenth faster from the cache and a third faster from beyond it.
 
-constexpr Index kSide = kPanel<double>;
-constexpr Index kSquare = kSide * kSide;
-constexpr Index kLine = 8;  // Numbers in a cache line.
+template <class T>
+constexpr Index kSquare = kPanel<T> * kPanel<T>;
 
 /// C -= A B for three square tiles, where A(i, k) = a[i * kRowStep + k * kDepthStep]. Fetches the
 /// tiles that follow A and `streamed`.
-template <Index kRowStep, Index kDepthStep>
-void subtract_square(const double* a, const double* b, double* c, Index lanes,
-                     const double* streamed) {
-  constexpr int N = kWidth<double>;
+template <Index kRowStep, Index kDepthStep, class T>
+void subtract_square(const T* a, const T* b, T* c, Index lanes, const T* streamed) {
+  constexpr int N = kWidth<T>;
+  constexpr Index kSide = kPanel<T>, kLine = 64 / sizeof(T);
   constexpr int kRows = kRegisters / 4;  // Three quarters of the registers hold sums.
   // One line of each tile every so many steps fetches the whole of it by the last step.
-  constexpr int kSteps = kSide / kStripLanes * (kSide / kRows) * kSide;
-  constexpr int kStepsPerLine = kSteps / (kSquare / kLine);
-  Index ahead = kSquare;
-  for (Index lane = 0; lane < lanes; lane += kStripLanes) {
+  constexpr int kSteps = kSide / kStripLanes<T> * (kSide / kRows) * kSide;
+  constexpr int kStepsPerLine = kSteps / (kSquare<T> / kLine);
+  Index ahead = kSquare<T>;
+  for (Index lane = 0; lane < lanes; lane += kStripLanes<T>) {
     with_constant<kStrip>((lanes - lane + N - 1) / N, [&](auto count) {
       constexpr int kVectors = decltype(count)::value;
       for (Index row = 0; row < kSide; row += kRows) {
-        Vec<double> sums[kRows][kVectors];
+        Vec<T> sums[kRows][kVectors];
         DAFAST_UNROLL
         for (int i = 0; i < kRows; ++i) {
           DAFAST_UNROLL
-          for (int j = 0; j < kVectors; ++j) sums[i][j] = Vec<double>{};
+          for (int j = 0; j < kVectors; ++j) sums[i][j] = Vec<T>{};
         }
         for (Index first = 0; first < kSide; first += kStepsPerLine) {
           __builtin_prefetch(a + ahead);
@@ -72,12 +73,12 @@ void subtract_square(const double* a, const double* b, double* c, Index lanes,
           DAFAST_UNROLL
           for (int step = 0; step < kStepsPerLine; ++step) {
             const Index k = first + step;
-            Vec<double> right[kVectors];
+            Vec<T> right[kVectors];
             DAFAST_UNROLL
             for (int j = 0; j < kVectors; ++j) right[j] = load(b + k * kSide + lane + j * N);
             DAFAST_UNROLL
             for (int i = 0; i < kRows; ++i) {
-              const double left = a[(row + i) * kRowStep + k * kDepthStep];
+              const T left = a[(row + i) * kRowStep + k * kDepthStep];
               DAFAST_UNROLL
               for (int j = 0; j < kVectors; ++j) sums[i][j] += left * right[j];
             }
@@ -87,7 +88,7 @@ void subtract_square(const double* a, const double* b, double* c, Index lanes,
         for (int i = 0; i < kRows; ++i) {
           DAFAST_UNROLL
           for (int j = 0; j < kVectors; ++j) {
-            double* at = c + (row + i) * kSide + lane + j * N;
+            T* at = c + (row + i) * kSide + lane + j * N;
             store(at, load(at) - sums[i][j]);
           }
         }
@@ -96,135 +97,16 @@ void subtract_square(const double* a, const double* b, double* c, Index lanes,
   }
 }
 
-void subtract_inner(const double* a, const double* b, double* c, Index tiles, Index lanes) {
-  for (Index at = 0; at < tiles * kSquare; at += kSquare)
-    subtract_square<1, kSide>(a + at, b + at, c, lanes, b + at);
+template <class T>
+void subtract_inner(const T* a, const T* b, T* c, Index tiles, Index lanes) {
+  for (Index at = 0; at < tiles * kSquare<T>; at += kSquare<T>)
+    subtract_square<1, kPanel<T>>(a + at, b + at, c, lanes, b + at);
 }
 
-void subtract_outer(const double* a, const double* b, double* c, Index tiles, Index lanes) {
-  for (Index at = 0; at < tiles * kSquare; at += kSquare)
-    subtract_square<kSide, 1>(a + at, b, c + at, lanes, c + at);
-}
-
-void add_symmetric_product(const double* panel, Index first, Index count, const double* x,
-                           double* y) {
-  constexpr int N = kWidth<double>;
-  constexpr int kVectors = kSide / N;
-  constexpr Index kAhead = 16 * kSide;  // Sixteen columns cover the wait for the last cache.
-  // The sums are passed on after each tile, which rounds less than one long sum would.
-  Vec<double> sums[kVectors];
-  DAFAST_UNROLL
-  for (int v = 0; v < kVectors; ++v) sums[v] = Vec<double>{};
-  const auto pass_on_sums = [&]() __attribute__((always_inline)) {
-    DAFAST_UNROLL
-    for (int v = 0; v < kVectors; ++v) {
-      store(y + first + v * N, load(y + first + v * N) + sums[v]);
-      sums[v] = Vec<double>{};
-    }
-  };
-
-  // An entry left of the diagonal tile is read once, for its own row and for its mirror's.
-  for (Index tile = 0; tile < first; tile += kSide) {
-    for (Index j = tile; j < tile + kSide; j += N) {
-      const double* columns = panel + j * kSide;
-      Vec<double> mirrored[N];
-      DAFAST_UNROLL
-      for (int c = 0; c < N; ++c) mirrored[c] = Vec<double>{};
-      DAFAST_UNROLL
-      for (int v = 0; v < kVectors; ++v) {
-        const Vec<double> own_x = load(x + first + v * N);
-        DAFAST_UNROLL
-        for (int c = 0; c < N; ++c) {
-          const Index done = (v * N + c) * N;  // Entries of these columns.
-          if (done % kLine == 0) __builtin_prefetch(columns + done + kAhead, 0, 2);
-          const Vec<double> entries = load(columns + c * kSide + v * N);
-          sums[v] += entries * x[j + c];
-          mirrored[c] += entries * own_x;
-        }
-      }
-      store(y + j, load(y + j) + sum_each(mirrored));
-    }
-    pass_on_sums();
-  }
-  for (Index j = first; j < first + count; ++j) {
-    DAFAST_UNROLL
-    for (int v = 0; v < kVectors; ++v) sums[v] += load(panel + j * kSide + v * N) * x[j];
-  }
-  pass_on_sums();
-}
-
-// Rows that share one pass over a vector: enough sums in flight to hide the wait for each.
-constexpr int kRowsAtOnce = 6;
-
-void dot_rows(const Panel<const double>& rows, const double* x, double* out) {
-  constexpr int N = kWidth<double>;
-  const Index stride = rows.stride;
-  const Index rest = rows.lanes % N;
-  const Index whole = rows.lanes - rest;
-  for (Index i = 0; i < rows.rows; i += kRowsAtOnce) {
-    const double* top = rows.data + i * stride;
-    with_constant<kRowsAtOnce>(rows.rows - i, [&](auto count) {
-      constexpr int kRows = decltype(count)::value;
-      Vec<double> sums[kRows];
-      DAFAST_UNROLL
-      for (int r = 0; r < kRows; ++r)
-        sums[r] = load_first(top + r * stride + whole, rest) * load_first(x + whole, rest);
-      for (Index j = 0; j < whole; j += N) {
-        DAFAST_UNROLL
-        for (int r = 0; r < kRows; ++r) sums[r] += load(top + r * stride + j) * load(x + j);
-      }
-      DAFAST_UNROLL
-      for (int r = 0; r < kRows; ++r) out[i + r] = sum(sums[r]);
-    });
-  }
-}
-
-void subtract_rows(const Panel<const double>& rows, const double* amounts, double* y) {
-  constexpr int N = kWidth<double>;
-  const Index stride = rows.stride;
-  const Index lanes = rows.lanes;
-  for (Index i = 0; i < rows.rows; i += kRowsAtOnce) {
-    const double* top = rows.data + i * stride;
-    with_constant<kRowsAtOnce>(rows.rows - i, [&](auto count) {
-      constexpr int kRows = decltype(count)::value;
-      Vec<double> factors[kRows];
-      DAFAST_UNROLL
-      for (int r = 0; r < kRows; ++r) factors[r] = splat(amounts[i + r]);
-      Index j = 0;
-      for (; j + N <= lanes; j += N) {
-        Vec<double> total{};
-        DAFAST_UNROLL
-        for (int r = 0; r < kRows; ++r) total += factors[r] * load(top + r * stride + j);
-        store(y + j, load(y + j) - total);
-      }
-      for (; j < lanes; ++j) {
-        double total = 0;
-        DAFAST_UNROLL
-        for (int r = 0; r < kRows; ++r) total += factors[r][0] * top[r * stride + j];
-        y[j] -= total;
-      }
-    });
-  }
-}
-
-PoleSums sum_poles(const double* poles, const double* weights, Index count, double origin,
-                   double offset) {
-  constexpr int N = kWidth<double>;
-  Vec<double> values{};
-  Vec<double> slopes{};
-  const auto add = [&](Vec<double> weight, Vec<double> inverse) {
-    const Vec<double> term = weight * inverse;
-    values += term;
-    slopes += term * inverse;
-  };
-  Index i = 0;
-  for (; i + N <= count; i += N) add(load(weights + i), 1 / (load(poles + i) - origin - offset));
-  if (i < count) {
-    const Index rest = count - i;
-    const Vec<double> inverse = 1 / (load_first(poles + i, rest) - origin - offset);
-    add(load_first(weights + i, rest), keep_first<double>(inverse, rest));
-  }
-  return {sum(values), sum(slopes)};
+template <class T>
+void subtract_outer(const T* a, const T* b, T* c, Index tiles, Index lanes) {
+  for (Index at = 0; at < tiles * kSquare<T>; at += kSquare<T>)
+    subtract_square<kPanel<T>, 1>(a + at, b, c + at, lanes, c + at);
 }
 
 }  // namespace

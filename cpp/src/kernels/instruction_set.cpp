@@ -12,6 +12,7 @@
 #include "kernels/pack.hpp"
 #include "kernels/project.hpp"
 #include "kernels/sparse.hpp"
+#include "kernels/spectral.hpp"
 #include "kernels/symmetric.hpp"
 
 #define DAFAST_QUOTE(name) #name
@@ -22,12 +23,12 @@ namespace {
 
 template <class T>
 constexpr Loops<T> kLoops = {
-    kWidth<T>,          kTileLanes<T>,       convert<T>,       pack_residuals<T>,
-    tiles<Multiply, T>, multiply_ribbons<T>, distances<T>,     activate<T>,
-    standardize<T>,     add_squares<T>,      fill<T>,          argmax<T>,
-    softmax<T>,         mark_close_calls<T>, project_row<T>,   project_few<T>,
-    project_many<T>,    pack_strips<T>,      weighted_norm<T>, find_leader<T>,
-    add_mirrored<T>,
+    kWidth<T>,          kTileLanes<T>,       convert<T>,        pack_residuals<T>,
+    tiles<Multiply, T>, multiply_ribbons<T>, distances<T>,      activate<T>,
+    standardize<T>,     add_squares<T>,      fill<T>,           argmax<T>,
+    softmax<T>,         mark_close_calls<T>, project_row<T>,    project_few<T>,
+    project_many<T>,    pack_strips<T>,      weighted_norm<T>,  find_leader<T>,
+    add_mirrored<T>,    substitute<T>,       subtract_inner<T>, subtract_outer<T>,
 };
 
 constexpr BatchLoops kBatchLoops = {
@@ -49,9 +50,6 @@ const InstructionSet DAFAST_INSTRUCTION_SET = {
     kLoops<double>,
     kLoops<float>,
     &kBatchLoops,
-    substitute,
-    subtract_inner,
-    subtract_outer,
     add_symmetric_product,
     dot_rows,
     subtract_rows,

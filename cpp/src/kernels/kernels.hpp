@@ -178,6 +178,14 @@ struct Loops {
   T (*weighted_norm)(const T* values, const T* weights, Index count);
   Leader<T> (*find_leader)(const T* scores, Index count);
   void (*add_mirrored)(const MirroredProduct<T>& product);
+  /// Solves L X = B in place, where L(i, k) = triangle[i * row + k * col]. Negative strides
+  /// turn this into back substitution.
+  void (*substitute)(const T* triangle, Index row, Index col, const Panel<T>& b);
+  /// C -= A'B, where A and B are standard panels of `tiles` square tiles, and C is one tile. B and
+  /// C have `lanes` lanes, and A has all.
+  void (*subtract_inner)(const T* a, const T* b, T* c, Index tiles, Index lanes);
+  /// C -= A B, where A and C are such panels, and B is one tile.
+  void (*subtract_outer)(const T* a, const T* b, T* c, Index tiles, Index lanes);
 };
 
 struct BatchLoops;  // In batches.hpp.
@@ -187,14 +195,6 @@ struct InstructionSet {
   Loops<double> f64;
   Loops<float> f32;
   const BatchLoops* batches;
-  /// Solves L X = B in place, where L(i, k) = triangle[i * row + k * col]. Negative strides
-  /// turn this into back substitution.
-  void (*substitute)(const double* triangle, Index row, Index col, const Panel<double>& b);
-  /// C -= A'B, where A and B are standard panels of `tiles` square tiles, and C is one tile. B and
-  /// C have `lanes` lanes, and A has all.
-  void (*subtract_inner)(const double* a, const double* b, double* c, Index tiles, Index lanes);
-  /// C -= A B, where A and C are such panels, and B is one tile.
-  void (*subtract_outer)(const double* a, const double* b, double* c, Index tiles, Index lanes);
   /// y += A x, for the entries of a symmetric A in one standard panel and for their mirror images.
   /// The panel has a lane for each row from `first` on, and ends in `count` whole columns of its
   /// tile on the diagonal. `x` and `y` reach to the end of that tile.

@@ -233,8 +233,8 @@ Matrix reflect_back(const Reduction& reduction, Matrix rows) {
       alignas(64) double tile[kTile] = {};
       const View<double> amounts = standard_panel(tile, count, lanes);
       subtract_inner(v, x, amounts);
-      kernels::active().substitute(couplings.data() + p * kTile, kLanes, 1,
-                                   {tile, kLanes, count, lanes});
+      loops_for<double>().substitute(couplings.data() + p * kTile, kLanes, 1,
+                                     {tile, kLanes, count, lanes});
       subtract_outer(v, amounts, x);
       if ((p + 1) % kPanelsPerCheckpoint == 0) checkpoint();
     }

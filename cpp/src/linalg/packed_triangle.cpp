@@ -4,13 +4,15 @@
 
 namespace dafast::detail {
 
-PackedTriangle::PackedTriangle(const Matrix& lower) : PackedTriangle(lower.rows()) {
+template <class T>
+TriangleOf<T>::TriangleOf(const Matrix& lower) : TriangleOf(lower.rows()) {
   parallel_for(panels(), kElementWork * size(),
                [&](Index p) { set_panel(p, row_range(view(lower), p * kLanes, lanes(p))); });
 }
 
-PackedTriangle::PackedTriangle(const Matrix& lower, const Vector& scale, const Vector& diagonal)
-    : PackedTriangle(lower.rows()) {
+template <class T>
+TriangleOf<T>::TriangleOf(const Matrix& lower, const Vector& scale, const Vector& diagonal)
+    : TriangleOf(lower.rows()) {
   parallel_for(panels(), kElementWork * size(), [&](Index p) {
     set_panel(p, row_range(view(lower), p * kLanes, lanes(p)));
     scale_panel(p, scale);
@@ -18,35 +20,41 @@ PackedTriangle::PackedTriangle(const Matrix& lower, const Vector& scale, const V
   });
 }
 
-void PackedTriangle::scale(const Vector& factors) {
+template <class T>
+void TriangleOf<T>::scale(const Vector& factors) {
   parallel_for(panels(), kElementWork * size(), [&](Index p) { scale_panel(p, factors); });
 }
 
-void PackedTriangle::scale_panel(Index p, const Vector& factors) {
+template <class T>
+void TriangleOf<T>::scale_panel(Index p, const Vector& factors) {
   for (Index j = 0; j < columns(p); ++j) {
     Eigen::Map<Vector> column(panel(p) + j * kLanes, lanes(p));
     column = column * factors[j] * factors.segment(p * kLanes, lanes(p));
   }
 }
 
-void PackedTriangle::set_panel(Index p, const View<const double>& rows) {
+template <class T>
+void TriangleOf<T>::set_panel(Index p, const View<const double>& rows) {
   copy_rows(transposed(column_range(rows, 0, columns(p))), panel(p), kLanes);
-  const View<double> square = tile(p, p);
-  for (Index j = 0; j < square.rows; ++j) std::fill_n(&square(j, 0), j, 0.0);
+  const View<T> square = tile(p, p);
+  for (Index j = 0; j < square.rows; ++j) std::fill_n(&square(j, 0), j, T{0});
 }
 
-void PackedTriangle::mirror_tile(Index p) {
-  const View<double> square = tile(p, p);
+template <class T>
+void TriangleOf<T>::mirror_tile(Index p) {
+  const View<T> square = tile(p, p);
   for (Index j = 0; j < square.rows; ++j) {
     for (Index i = 0; i < j; ++i) square(j, i) = square(i, j);
   }
 }
 
-void PackedTriangle::add_to_diagonal(double value) {
+template <class T>
+void TriangleOf<T>::add_to_diagonal(double value) {
   for (Index i = 0; i < order(); ++i) (*this)(i, i) += value;
 }
 
-Matrix PackedTriangle::symmetric() const {
+template <class T>
+Matrix TriangleOf<T>::symmetric() const {
   Matrix matrix = allocate(order(), order());
   parallel_for(panels(), kElementWork * size(), [&](Index p) {
     copy_rows(transposed(panel_view(p)), &matrix(p * kLanes, 0), order());
@@ -54,5 +62,8 @@ Matrix PackedTriangle::symmetric() const {
   symmetrize(matrix);
   return matrix;
 }
+
+template class TriangleOf<double>;
+template void TriangleOf<float>::add_to_diagonal(double);
 
 }  // namespace dafast::detail

@@ -24,6 +24,10 @@ class TriangleOf {
     values_ = Buffer<T>(last * (last + 1) / 2 * kTile + order * kLanes);
     std::fill_n(panel(last), order * kLanes, T{0});
   }
+  /// Reads the lower triangle alone.
+  explicit TriangleOf(const Matrix& lower);
+  /// diag(scale) `lower` diag(scale) + diag(`diagonal`), from the lower triangle alone.
+  TriangleOf(const Matrix& lower, const Vector& scale, const Vector& diagonal);
 
   static double bytes(Index order) {
     return sizeof(T) / 2.0 * (order + kLanes) * (order + 2 * kLanes);
@@ -51,21 +55,6 @@ class TriangleOf {
     return values;
   }
 
- private:
-  Index order_ = 0;
-  Buffer<T> values_;
-};
-
-/// A triangle of float64, with what the decompositions need.
-class PackedTriangle : public TriangleOf<double> {
- public:
-  using TriangleOf::TriangleOf;
-  PackedTriangle() = default;
-  /// Reads the lower triangle alone.
-  explicit PackedTriangle(const Matrix& lower);
-  /// diag(scale) `lower` diag(scale) + diag(`diagonal`), from the lower triangle alone.
-  PackedTriangle(const Matrix& lower, const Vector& scale, const Vector& diagonal);
-
   void add_to_diagonal(double value);
   /// Multiplies entry (i, j) by factors[i] factors[j].
   void scale(const Vector& factors);
@@ -78,6 +67,11 @@ class PackedTriangle : public TriangleOf<double> {
 
  private:
   void scale_panel(Index p, const Vector& factors);
+
+  Index order_ = 0;
+  Buffer<T> values_;
 };
+
+using PackedTriangle = TriangleOf<double>;
 
 }  // namespace dafast::detail

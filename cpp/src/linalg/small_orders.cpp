@@ -15,14 +15,18 @@ static_assert(kLargestEigenSolve <= kLargestEigenReduction);
 
 }  // namespace
 
-bool factor_tile_with_eigen(const View<double>& tile) {
-  using Tile = Eigen::Ref<Eigen::MatrixXd>;
-  Eigen::Map<Eigen::MatrixXd, 0, Eigen::OuterStride<>> lower(tile.data, tile.cols, tile.rows,
-                                                             Eigen::OuterStride<>(tile.row_stride));
-  const Eigen::LLT<Tile> factor(lower);
+template <class T>
+bool factor_tile_with_eigen(const View<T>& tile) {
+  using Tile = Eigen::MatrixX<T>;
+  Eigen::Map<Tile, 0, Eigen::OuterStride<>> lower(tile.data, tile.cols, tile.rows,
+                                                  Eigen::OuterStride<>(tile.row_stride));
+  const Eigen::LLT<Eigen::Ref<Tile>> factor(lower);
   // Eigen takes NaN and infinity for positive.
   return factor.info() == Eigen::Success && lower.diagonal().allFinite();
 }
+
+template bool factor_tile_with_eigen(const View<double>&);
+template bool factor_tile_with_eigen(const View<float>&);
 
 bool diagonalize_with_eigen(const View<double>& matrix, double* values) {
   const Index order = matrix.rows;

@@ -13,7 +13,8 @@ constexpr Index kLargestEigenReduction = 48;
 
 /// The Cholesky factorization of a triangle's diagonal tile, in place: row k holds column k.
 /// Returns false unless it is positive definite.
-bool factor_tile_with_eigen(const View<double>& tile);
+template <class T>
+bool factor_tile_with_eigen(const View<T>& tile);
 
 /// The `count` largest eigenpairs, or nothing if Eigen's QR does not converge.
 std::optional<Spectrum> solve_with_eigen(const PackedTriangle& matrix, Index count);

@@ -22,8 +22,8 @@ constexpr Index kLanes = PackedTriangle::kLanes;
 void solve_across_lanes(const View<double>& tile, const Cholesky& factor, Index p) {
   alignas(64) double turned[PackedTriangle::kTile] = {};
   copy_rows(transposed(tile), turned, kLanes);
-  kernels::active().substitute(factor.tile(p, p).data, 1, kLanes,
-                               {turned, kLanes, tile.cols, tile.rows});
+  loops_for<double>().substitute(factor.tile(p, p).data, 1, kLanes,
+                                 {turned, kLanes, tile.cols, tile.rows});
   copy_rows(transposed(standard_panel(turned, tile.cols, tile.rows)), tile.data, kLanes);
 }
 

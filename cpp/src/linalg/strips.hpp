@@ -1,4 +1,4 @@
-// A strip is a standard panel with a lane for each of up to 24 long vectors. Triangular solves and
+// A strip is a standard panel with a lane for each of some long vectors. Triangular solves and
 // reflections work on one strip at a time, which stays in cache while the matrix streams by.
 #pragma once
 
@@ -10,46 +10,47 @@ namespace dafast::detail {
 constexpr Index kPanelsPerCheckpoint = 64;
 
 /// Whether a standard panel is made of whole square tiles, as all but the last of a triangle are.
-inline bool has_whole_tiles(const View<const double>& panel) {
-  return panel.cols == kPanel<double> && panel.rows % kPanel<double> == 0;
+template <class T>
+bool has_whole_tiles(const View<T>& panel) {
+  return panel.cols == kPanel<T> && panel.rows % kPanel<T> == 0;
 }
 
 /// Subtracts A'B from a tile, for long standard panels A and B. It sums a tile at a time, which
 /// keeps the operands in the first cache, and rounds less than one long sum.
-inline void subtract_inner(const View<const double>& a, const View<const double>& b,
-                           const View<double>& from) {
+template <class A, class B, class T>
+void subtract_inner(const View<A>& a, const View<B>& b, const View<T>& from) {
   if (has_whole_tiles(a)) {
-    kernels::active().subtract_inner(a.data, b.data, from.data, a.rows / a.cols, b.cols);
+    loops_for<T>().subtract_inner(a.data, b.data, from.data, a.rows / a.cols, b.cols);
     return;
   }
-  for (Index first = 0; first < a.rows; first += kPanel<double>) {
-    const Index count = std::min(kPanel<double>, a.rows - first);
+  for (Index first = 0; first < a.rows; first += kPanel<T>) {
+    const Index count = std::min(kPanel<T>, a.rows - first);
     multiply(transposed(row_range(a, first, count)), row_range(b, first, count), from,
              {Update::subtract});
   }
 }
 
 /// Subtracts A B from a long standard panel, for a long standard panel A and a tile B.
-inline void subtract_outer(const View<const double>& a, const View<const double>& b,
-                           const View<double>& from) {
+template <class A, class B, class T>
+void subtract_outer(const View<A>& a, const View<B>& b, const View<T>& from) {
   if (has_whole_tiles(a)) {
-    kernels::active().subtract_outer(a.data, b.data, from.data, a.rows / a.cols, b.cols);
+    loops_for<T>().subtract_outer(a.data, b.data, from.data, a.rows / a.cols, b.cols);
   } else {
     multiply(a, b, from, {Update::subtract});
   }
 }
 
-/// Turns the rows into strips, calls transform(strip, lanes) on each, and turns them back.
-template <class Transform>
+/// Turns the rows into strips of T, calls transform(strip, lanes) on each, and turns them back.
+template <class T = double, class Transform>
 void transform_in_strips(Matrix& rows, double work, const Transform& transform) {
-  constexpr Index kLanes = kPanel<double>;
+  constexpr Index kLanes = kPanel<T>;
   if (rows.size() == 0) return;
   const Index length = rows.cols();
   // Few rows are shared out in narrower strips.
   const Index share = ceil_div(rows.rows(), threads_for(work));
-  const Index width = std::min(kLanes, Buffer<double>::padded(share));
+  const Index width = std::min(kLanes, Buffer<T>::padded(share));
   parallel_ranges(rows.rows(), width, work, [&](Index begin, Index end) {
-    const auto strip = Buffer<double>::zeros(length * kLanes);
+    const auto strip = Buffer<T>::zeros(length * kLanes);
     for (Index first = begin; first < end; first += width) {
       const Index count = std::min(width, end - first);
       copy_rows(transposed(view(rows.middleRows(first, count))), strip.data(), kLanes);

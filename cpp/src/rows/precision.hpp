@@ -66,15 +66,24 @@ Dense rounded(const Dense& values) {
   return values.template cast<float>().template cast<double>();
 }
 
-/// Whether to hold in float32 the Gram matrix of a kernel whose values are at most 1. Its rounding,
-/// over alpha, adds up in a score as a random walk over the rows does.
-inline bool suits_gram(const Input& X, Index rows, double alpha) {
-  constexpr double kLargestBound = 2e-4;  // Scores are off by about a quarter of it.
-  return X.scalar == Scalar::float32 && kSingleEpsilon * std::sqrt(rows) < kLargestBound * alpha;
+/// The rounding of a Gram matrix in float32, over alpha, is magnified by a weak axis. With no
+/// squared canonical correlation below this one, scores keep four digits.
+inline double weakest_kernel_axis(double alpha) {
+  constexpr double kWeakest = 1e-2, kRoundings = 30;  // The most that was seen, on smooth kernels.
+  return std::max(kWeakest, kRoundings * kSingleEpsilon / (1e-4 * alpha));
 }
 
-/// The squared canonical correlation below which an axis would magnify that error too much.
-constexpr double kWeakestKernelAxis = 1e-2;
+/// Whether to try float32 for the Gram matrix of a kernel whose values are at most 1.
+inline bool suits_gram(const Input& X, Index rows, Index classes, double alpha) {
+  // With fewer rows little is gained. With few columns, many classes leave some axes weak.
+  constexpr Index kFewestRows = 512, kEnoughColumns = 16;
+  if (X.scalar != Scalar::float32 || rows < kFewestRows) return false;
+  if (X.cols < std::min(classes, kEnoughColumns)) return false;
+  // At worst, the roundings add up in a score as a random walk over the rows does.
+  constexpr double kLargestBound = 2e-4, kUsualAxis = 0.5;
+  return kSingleEpsilon * std::sqrt(rows) < kLargestBound * alpha &&
+         weakest_kernel_axis(alpha) < kUsualAxis;
+}
 
 // Scoring
 

@@ -73,6 +73,16 @@ std::optional<Regression> by_solver(const RidgeSolver& solver, const RidgeSystem
                         system.alpha, targets, counts);
 }
 
+/// Adds a tiny constant to every value, which the intercept takes up. The factor of a narrow kernel
+/// would otherwise have subnormal products, on which some processors are a hundred times slower.
+void lift_from_zero(const TriangleOf<float>& gram) {
+  constexpr float kLift = 1e-9;
+  parallel_for(gram.panels(), kElementWork * gram.size(), [&](Index p) {
+    Eigen::Map<MatrixOf<float>> panel(gram.panel(p), gram.columns(p), gram.kLanes);
+    panel.leftCols(gram.lanes(p)).array() += kLift;
+  });
+}
+
 /// The eigen-decomposition of the centred Gram matrix, which serves every alpha.
 class Decomposition {
  public:
@@ -151,42 +161,39 @@ class ExactRoutes {
     results[0] = by_solver(solver, system, targets_, counts_);
   }
 
-  /// No factorization can go on from this Gram matrix, so it is made only for kernels of distance,
-  /// whose diagonal of ones bounds the steps beforehand.
-  void by_iteration_in_float32() {
+  /// Only for kernels of distance, whose values are at most 1.
+  void in_float32() {
     const Kernel::Kind kind = support_.kernel().kind;
     const double alpha = *std::min_element(alphas_.begin(), alphas_.end());
-    IterativeRoute<float> route(labels_, counts_, held_out_);
     if (kind != Kernel::Kind::rbf && kind != Kernel::Kind::laplacian) return;
-    if (!float32::suits_gram(X_, rows_.size, alpha) || !route.is_surely_sooner(1, alpha)) return;
+    if (!float32::suits_gram(X_, rows_.size, counts_.size(), alpha)) return;
     support_.allow_float32();
     if (!support_.allows_float32()) return;
-
-    require_memory(TriangleOf<float>::bytes(rows_.size) + route.bytes() + target_bytes_, kPurpose,
-                   kRemedy);
-    expect_work(gram_work() + alphas_.size * route.work());
-    const TriangleOf<float> gram(rows_.size);
-    if (!support_.fill_own_gram(X_, rows_, gram)) return;
-    iterate(route, gram);
-    for (std::optional<Regression>& result : results) {
-      if (result && has_weak_axis(*result)) result.reset();
+    by_iteration_or_cholesky<float>();
+    for (Index i = 0; i < alphas_.size; ++i) {
+      if (results[i] && has_weak_axis(*results[i], alphas_[i])) results[i].reset();
     }
   }
 
   /// Iterates where that is sooner, and factors the same Gram matrix for the other alphas.
+  template <class T>
   void by_iteration_or_cholesky() {
     const Index n = rows_.size;
     const double largest = *std::max_element(alphas_.begin(), alphas_.end());
-    std::optional<IterativeRoute<double>> route(std::in_place, labels_, counts_, held_out_);
+    std::optional<IterativeRoute<T>> route(std::in_place, labels_, counts_, held_out_);
     const bool may_iterate = largest > 0 && route->seems_sooner(0);
-    const double copy_bytes = unsolved().size() > 1 ? Cholesky::bytes(n) : 0;
-    require_memory(Cholesky::bytes(n) + (may_iterate ? route->bytes() : copy_bytes) + target_bytes_,
-                   kPurpose, kRemedy);
+    const double bytes = CholeskyOf<T>::bytes(n), copy_bytes = unsolved().size() > 1 ? bytes : 0;
+    require_memory(bytes + (may_iterate ? route->bytes() : copy_bytes) + target_bytes_, kPurpose,
+                   kRemedy);
     const double work_each = may_iterate ? route->work() : Cholesky::factoring_work(n);
     expect_work(gram_work() + unsolved().size() * work_each);
     if (largest == 0 || !is_semidefinite(support_, X_, rows_)) return;
 
-    Cholesky gram = support_.own_gram(X_, rows_);
+    CholeskyOf<T> gram(n);
+    if (!support_.fill_own_gram(X_, rows_, gram)) {
+      if (std::is_same_v<T, float>) return;  // The values may be within the range of float64.
+      fail_kernel_values(X_);
+    }
     if (may_iterate) {
       iterate(*route, gram);
       route.reset();  // A factorization may need the room.
@@ -221,9 +228,10 @@ class ExactRoutes {
 
   double gram_work() const { return support_.value_work() * rows_.size * rows_.size / 2; }
 
-  bool has_weak_axis(const Regression& regression) const {
+  bool has_weak_axis(const Regression& regression, double alpha) const {
     const Index axes = (counts_ > 0).count() - 1;
-    return symmetric_eigen(regression.explained).count_above(float32::kWeakestKernelAxis) < axes;
+    const double weakest = float32::weakest_kernel_axis(alpha);
+    return symmetric_eigen(regression.explained).count_above(weakest) < axes;
   }
 
   template <class T>
@@ -235,12 +243,16 @@ class ExactRoutes {
     }
   }
 
-  void factor(Cholesky gram) {
+  template <class T>
+  void factor(CholeskyOf<T> gram) {
     const double trace = gram.diagonal().sum();
     const Indices positions = unsolved();
+    if constexpr (std::is_same_v<T, float>) {
+      if (!positions.empty()) lift_from_zero(gram);
+    }
     for (const Index i : positions) {
       if (is_drowned(alphas_[i], trace)) return;
-      Cholesky factor = i == positions.back() ? std::move(gram) : gram.copy();
+      CholeskyOf<T> factor = i == positions.back() ? std::move(gram) : gram.copy();
       factor.add_to_diagonal(alphas_[i]);
       if (!factor.factor()) continue;
       const RidgeSolutions solved{factor.solve(sides_of(targets_)),
@@ -293,8 +305,8 @@ std::vector<Regression> regress_exactly(SupportRows& support, const Dataset& dat
                                         const RidgeSolver& solver) {
   ExactRoutes routes(support, data, counts, rows, held_out, alphas);
   if (solver) routes.by_callers_solver(solver);
-  if (!routes.is_done()) routes.by_iteration_in_float32();
-  if (!routes.is_done()) routes.by_iteration_or_cholesky();
+  if (!routes.is_done()) routes.in_float32();
+  if (!routes.is_done()) routes.by_iteration_or_cholesky<double>();
   if (!routes.is_done()) routes.by_decomposition();
   std::vector<Regression> regressions;
   for (std::optional<Regression>& result : routes.results)

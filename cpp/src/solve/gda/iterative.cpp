@@ -12,6 +12,10 @@ namespace {
 template <class T>
 constexpr double kTolerance = std::is_same_v<T, double> ? 5e-10 : 3e-6;
 
+/// The cost of an operation in T, over that in float64.
+template <class T>
+constexpr double kNarrowing = sizeof(T) / 8.0;
+
 /// A fit to images and tables of 4 to 57 columns, with RBF and polynomial kernels and alpha from
 /// 0.02. Heavy tails can take two or three times as many.
 template <class T>
@@ -49,17 +53,16 @@ IterativeRoute<T>::IterativeRoute(Span<const std::int32_t> labels, const Vector&
 
 template <class T>
 double IterativeRoute<T>::step_work() const {
-  constexpr double kNarrowing = sizeof(T) / 8.0;
   const double n = order(), readings = ceil_div(sides(), Iteration::kWidest);
   const double entry_work = 4 * sides() + readings * kElementWork / 4;
-  return entry_work * n * (kNarrowing * n / 2 + landmarks_) +
+  return entry_work * n * (kNarrowing<T> * n / 2 + landmarks_) +
          Iteration::step_work(order(), sides());
 }
 
 template <class T>
 double IterativeRoute<T>::affordable_steps() const {
   const double preparing = 2.0 * order() * landmarks_ * landmarks_;
-  return (Cholesky::factoring_work(order()) - preparing) / step_work();
+  return (kNarrowing<T> * Cholesky::factoring_work(order()) - preparing) / step_work();
 }
 
 template <class T>

@@ -16,8 +16,6 @@ class IterativeRoute {
 
   /// Whether it is worth a try, where the preconditioner leaves this `coupling`.
   bool seems_sooner(double coupling) const;
-  /// The same with more caution, where it misses this much of a diagonal entry.
-  bool is_surely_sooner(double missed, double alpha) const;
   /// Beside the Gram matrix.
   double bytes() const;
   /// What a solve reports to `checkpoint`.
@@ -29,6 +27,8 @@ class IterativeRoute {
  private:
   Index order() const { return labels_.size; }
   Index sides() const { return counts_.size() + probes_; }
+  /// `seems_sooner` with more caution, where it misses this much of a diagonal entry.
+  bool is_surely_sooner(double missed, double alpha) const;
   bool is_worth_trying(double alpha) const;
   double step_work() const;
   double affordable_steps() const;
