@@ -71,7 +71,7 @@ if(DAFAST_X86_64)
   dafast_add_kernels(avx2 -mavx2 -mfma -mf16c)
   if(DAFAST_IMITATE_AVX512)
     # The compiler makes each wide vector of several of the baseline's.
-    dafast_add_kernels(avx512 -DDAFAST_WIDE_VECTORS)
+    dafast_add_kernels(avx512 -DDAFAST_WIDE_VECTORS -Wno-psabi)
     target_compile_definitions(dafast PRIVATE DAFAST_IMITATE_AVX512)
   else()
     dafast_add_kernels(avx512 -mavx512f -mavx512dq -mavx512vl -mavx512bw -mfma -mf16c)

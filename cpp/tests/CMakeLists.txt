@@ -7,6 +7,9 @@ target_link_libraries(dafast_samples PUBLIC dafast::dafast)
 
 add_library(dafast_test_main OBJECT main.cpp)
 target_link_libraries(dafast_test_main PUBLIC dafast_samples doctest::doctest)
+if(DAFAST_IMITATE_AVX512)
+  target_compile_definitions(dafast_test_main PRIVATE DAFAST_IMITATE_AVX512)
+endif()
 
 add_executable(dafast_tests
   analysis.cpp bad_input.cpp c_api.cpp c_errors.cpp decode.cpp eigh.cpp execution.cpp folds.cpp

@@ -6,23 +6,24 @@ namespace {
 
 using Score = DecodeOptions::Score;
 
-constexpr Index kRows = 90, kColumns = 5, kTimes = 9, kClasses = 3;
+constexpr Index kRows = 90, kTimes = 9, kClasses = 3;
 
-/// Each row holds kColumns x kTimes values, as MNE's epochs do.
+/// Each row holds columns x kTimes values, as MNE's epochs do.
 struct Epochs {
-  Sample sample = blobs(kRows, kColumns* kTimes, kClasses);
+  Index columns;
+  Sample sample = blobs(kRows, columns* kTimes, kClasses);
   std::vector<Index> test;
   std::vector<Index> train;
   std::vector<Split> splits;
   Slicing slicing{kTimes, 1};
 
-  Epochs() {
+  explicit Epochs(Index n_columns = 5) : columns(n_columns) {
     for (Index i = 0; i < kRows; ++i) (i < 30 ? test : train).push_back(i);
     splits = {{test}, {train, test}};
   }
 
   View<const double> at(Index time) const {
-    return {sample.values.data() + time, kRows, kColumns, kColumns * kTimes, kTimes};
+    return {sample.values.data() + time, kRows, columns, columns * kTimes, kTimes};
   }
   Dataset data() const { return {at(0), sample.labels, kClasses}; }
 
@@ -51,8 +52,8 @@ struct Epochs {
 };
 
 template <class Options>
-void check_against_refits(const Options& model) {
-  const Epochs e;
+void check_against_refits(const Options& model, Index columns = 5) {
+  const Epochs e(columns);
   DecodeOptions options{Score::neg_log_loss};
   options.n_permutations = 27;
   const Decoding sliding = decode(e.data(), e.slicing, e.splits, model, options);
@@ -89,6 +90,14 @@ TEST_CASE("decode equals a fit for each slice, split and permutation") {
   check_against_refits(QuadraticOptions{0.5, {0.1}});
   check_against_refits(QuadraticOptions{0.3});
   check_against_refits(QuadraticOptions{0, {0, {}, Rule::ledoit_wolf_per_class}, 0.2});
+}
+
+TEST_CASE("so it does with a shared inverse, and on the leading axis") {
+  check_against_refits(LinearOptions{{0, {}, Shrinkage::Rule::oas}}, 17);
+  check_against_refits(LinearOptions{{0.2, Shrinkage::Target::diagonal}}, 17);
+  LinearOptions on_one_axis{{0.1}};
+  on_one_axis.n_predict_components = 1;
+  check_against_refits(on_one_axis);
 }
 
 TEST_CASE("decode's ROC AUC counts the pairs that are in order") {

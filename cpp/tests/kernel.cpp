@@ -41,6 +41,20 @@ TEST_CASE("a precomputed kernel, and a landmark for every row, give the exact mo
               expected) < 1e-7);
 }
 
+TEST_CASE("float32 rows give the exact model to four digits") {
+  const Sample many = blobs(531, 7, 3);
+  const Eigen::MatrixXf single = matrix(many.X()).cast<float>();
+  const Matrix X = single.cast<double>();
+  CHECK(error(transform(fit_kernel({view(single), many.labels, 3}), view(X)),
+              transform(fit_kernel({view(X), many.labels, 3}), view(X))) < 1e-4);
+}
+
+TEST_CASE("under an offset, a polynomial model scores a row alone as it does among others") {
+  const Matrix X = matrix(sample.X()).array() + 100, first = X.topRows(1);
+  const KernelModel model = fit_kernel({view(X), sample.labels, 3}, {{Kernel::Kind::poly, 0.2}});
+  CHECK(error(transform(model, view(first)), transform(model, view(X)).topRows(1)) < 1e-9);
+}
+
 TEST_CASE("a path and a fused transform equal separate fits") {
   for (const Index n_landmarks : {0, 30}) {
     CAPTURE(n_landmarks);

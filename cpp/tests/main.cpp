@@ -10,7 +10,9 @@ namespace {
 bool cpu_lacks([[maybe_unused]] std::string_view instruction_set) {
 #ifdef __x86_64__
   if (instruction_set == "avx2") return !__builtin_cpu_supports("avx2");
+#ifndef DAFAST_IMITATE_AVX512
   if (instruction_set == "avx512") return !__builtin_cpu_supports("avx512vl");
+#endif
 #endif
   return false;
 }
