@@ -17,7 +17,7 @@ from threadpoolctl import threadpool_limits
 from dafast import GDA, KernelDiscriminantAnalysisCV, gram_matrix
 from dafast._data.rows import LabelledRows
 
-N = 3100  # Near the least for which the core iterates, on the smooth problems below.
+N = 3300  # Near the least for which the core iterates, on the smooth problems below.
 
 
 def factored(model, X, y, groups=None):
@@ -66,6 +66,12 @@ def test_scores_are_those_of_a_factorization(arguments):
     if "kernel" not in arguments:  # The preconditioner leaves nothing of a cubic to estimate.
         assert_iterated(model, expected)
     assert model.temperature_ == pytest.approx(expected.temperature_, rel=0.05)
+
+
+@pytest.mark.parametrize("rows", [N + 1, 3700, 4000])
+def test_the_last_step_leaves_nine_digits_wherever_it_falls(rows):
+    X, y, T = held_out(rows, 4)
+    assert_close(GDA().fit(X, y).transform(T), factored(GDA(), X, y).transform(T))
 
 
 @pytest.mark.parametrize("threads", [1, 7, 64])

@@ -7,10 +7,10 @@
 namespace dafast::detail {
 namespace {
 
-/// Scores are off by a little less than the relative residual. This leaves it half of their bound,
+/// Scores are off by up to five times the relative residual. This leaves it half of their bound,
 /// and less in float32, where the rounding of the Gram matrix needs most.
 template <class T>
-constexpr double kTolerance = std::is_same_v<T, double> ? 5e-10 : 3e-6;
+constexpr double kTolerance = std::is_same_v<T, double> ? 1e-10 : 3e-6;
 
 /// The cost of an operation in T, over that in float64.
 template <class T>
