@@ -20,8 +20,11 @@ Index block_rows(Index rows, Index row_bytes, Index weight_bytes, int threads) {
   constexpr Index kTile = 8, kCachedWeights = 320 << 10, kBesideWeights = 48 << 10;
   constexpr Index kAlone = 1 << 20, kMostTiles = 12;
   const Index bytes = weight_bytes <= kCachedWeights ? kBesideWeights : kAlone;
-  const Index tiles = std::min(bytes / (kTile * row_bytes), ceil_div(rows, kTile * threads));
-  return std::min(rows, kTile * std::clamp<Index>(tiles, 1, kMostTiles));
+  const Index fitting = std::max<Index>(bytes / (kTile * row_bytes), 1);
+  // A block or two more would not divide evenly among the threads, so each takes a taller one.
+  const Index each = ceil_div(rows, kTile * threads);
+  const Index tiles = each < 3 * fitting && each <= kMostTiles ? each : fitting;
+  return std::min(rows, kTile * std::min(tiles, kMostTiles));
 }
 
 /// Where runs of blocks start, and then the end. Within a run, each block fetches the next one's
