@@ -67,8 +67,7 @@ double IterativeRoute<T>::affordable_steps() const {
 
 template <class T>
 bool IterativeRoute<T>::seems_sooner(double coupling) const {
-  constexpr double kCaution = 1.1;
-  return kCaution * expected_steps<T>(coupling) < affordable_steps();
+  return expected_steps<T>(coupling) < affordable_steps();
 }
 
 // Much too gloomy for a narrow kernel, but it holds for heavy tails.
