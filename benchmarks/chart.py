@@ -41,7 +41,7 @@ def draw(results: dict[str, Any]) -> Figure:
     bars = axes.barh(places, [ratio - 1 for ratio in ratios], 0.65, left=1, color=_BAR)
     texts = [f"{ratio:,.{int(ratio < 10)}f}\N{MULTIPLICATION SIGN}" for ratio in ratios]
     axes.bar_label(bars, texts, padding=4, color=_INK, fontsize=9)
-    axes.set(xscale="log", xlim=(min(1, min(ratios) / 1.5), max(ratios) * 2.5))
+    axes.set(xscale="log", xlim=(min(1, min(ratios) / 2.2), max(ratios) * 2.5))
     axes.set_yticks(places, map(label, rows), fontsize=9)
     axes.margins(y=0.01)
     axes.xaxis.set_major_formatter("{x:,g}\N{MULTIPLICATION SIGN}")
