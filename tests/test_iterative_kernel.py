@@ -17,7 +17,7 @@ from threadpoolctl import threadpool_limits
 from dafast import GDA, KernelDiscriminantAnalysisCV, gram_matrix
 from dafast._data.rows import LabelledRows
 
-N = 3300  # Near the least for which the core iterates, on the smooth problems below.
+N = 3100  # Near the least for which the core iterates, on the smooth problems below.
 
 
 def factored(model, X, y, groups=None):
