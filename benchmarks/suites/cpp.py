@@ -29,7 +29,8 @@ def cases(options: Namespace) -> list[Case]:
     return [
         at_most(job("cpp-eigen-lda-transform", native.against_eigen, row, 1.2, **path)),
         *(
-            at_most(job("c", native.c_against_cpp, row, 1.1, method=method, **path))
+            at_most(job("c", native.c_against_cpp, table, 1.1, method=method, **path))
+            for table in (row, Table(1, 47, 7), Table(1, 331, 23))
             for method in ("transform", "predict_proba")
         ),
         *(
