@@ -2,6 +2,7 @@
 #pragma once
 
 #include "capi/calls.hpp"
+#include "score/row_projector.hpp"
 
 struct dafast_execution {
   dafast::Execution execution;
@@ -13,6 +14,7 @@ struct dafast_model {
 
   dafast::ModelFile file;
   dafast::Predictor predictor;
+  const dafast::detail::RowProjector* row_projector = dafast::detail::row_projector_of(predictor);
 };
 
 struct dafast_statistics {
@@ -45,7 +47,7 @@ inline Scalar input_scalar(dafast_type type) {
 template <class T, class Matrix>
 __attribute__((always_inline)) inline View<T> dense_view(const Matrix& matrix, const char* name) {
   T* const data = static_cast<T*>(matrix.data);
-  if (matrix.row_stride == 0 && matrix.col_stride == 0) return view(data, matrix.rows, matrix.cols);
+  if ((matrix.row_stride | matrix.col_stride) == 0) return view(data, matrix.rows, matrix.cols);
   // Most likely the other was set and this one forgotten.
   const bool repeats =
       (matrix.row_stride == 0 && matrix.rows > 1) || (matrix.col_stride == 0 && matrix.cols > 1);
@@ -61,16 +63,18 @@ inline Input sparse_bytes(const dafast_input& X) {
   return Input::sparse(values, X.indices, X.offsets, X.rows, X.cols);
 }
 
-inline Input input_of(const dafast_input& X) {
+__attribute__((always_inline)) inline Input input_of(const dafast_input& X) {
   Input input = X.offsets || X.indices ? sparse_bytes(X) : dense_view<const std::uint8_t>(X, "X");
   input.scalar = input_scalar(X.type);
   return input;
 }
 
-inline Output output_of(const dafast_output& out) {
-  if (out.type == DAFAST_FLOAT64) return dense_view<double>(out, "out");
-  require(out.type == DAFAST_FLOAT32, "out must have the type DAFAST_FLOAT64 or DAFAST_FLOAT32");
-  return dense_view<float>(out, "out");
+__attribute__((always_inline)) inline Output output_of(const dafast_output& out) {
+  require(out.type == DAFAST_FLOAT64 || out.type == DAFAST_FLOAT32,
+          "out must have the type DAFAST_FLOAT64 or DAFAST_FLOAT32");
+  Output output = dense_view<double>(out, "out");
+  output.scalar = out.type == DAFAST_FLOAT64 ? Scalar::float64 : Scalar::float32;
+  return output;
 }
 
 inline Dataset dataset_of(const dafast_dataset& data) {

@@ -10,9 +10,11 @@ namespace {
 template <class Model>
 using Method = void (Model::*)(const Input&, const Output&, const Execution&) const;
 
+/// Not inline, or the short cut for one row would pay for its registers.
 template <class Model, Method<Model> method>
-dafast_status score(const dafast_model* model, const dafast_input* X, const dafast_output* out,
-                    const dafast_execution* execution) {
+__attribute__((noinline)) dafast_status score(const dafast_model* model, const dafast_input* X,
+                                              const dafast_output* out,
+                                              const dafast_execution* execution) {
   return guarded([&] {
     const Model& predictor = given(model, "model").predictor;
     const Input rows = input_of(given(X, "X"));
@@ -20,11 +22,21 @@ dafast_status score(const dafast_model* model, const dafast_input* X, const dafa
   });
 }
 
+/// The short cut for one dense row. Whatever it declines, `score` answers or explains.
+bool project_row(const dafast_model* model, const dafast_input* X, const dafast_output* out) {
+  const bool applies = model && X && out && model->row_projector && X->rows == 1 &&
+                       out->rows == 1 && !X->offsets && !X->indices;
+  return __builtin_expect(applies, true) &&
+         model->row_projector->project(input_of(*X), output_of(*out));
+}
+
 }  // namespace
 
 dafast_status dafast_transform(const dafast_model* model, const dafast_input* X,
                                const dafast_output* out, const dafast_execution* execution) {
-  return score<Projector, &Projector::transform>(model, X, out, execution);
+  bool is_done = false;
+  guarded([&] { is_done = project_row(model, X, out); });
+  return is_done ? DAFAST_OK : score<Projector, &Projector::transform>(model, X, out, execution);
 }
 
 dafast_status dafast_predict(const dafast_model* model, const dafast_input* X, int64_t* classes,

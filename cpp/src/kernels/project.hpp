@@ -9,8 +9,10 @@ namespace {
 
 // One row, with features along the vector
 
+/// Returns 0 times the results. Were it inlined, every call would set up the addresses for every
+/// number of outputs.
 template <int kOutputs, class S, class T>
-T project_onto(const S* x, const Projection<T>& p, Index output) {
+__attribute__((noinline)) T project_onto(const S* x, const Projection<T>& p, Index output) {
   constexpr int N = kWidth<T>;
   const Index features = p.rows.cols, stride = p.weight_stride;
   const T *weights = p.weights + output * stride, *origin = p.origin;

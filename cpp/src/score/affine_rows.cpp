@@ -170,7 +170,7 @@ bool AffineScorer::label_block(const kernels::Projection<T>& block, const Input&
       if (scores[k] < least) continue;
       double score = scores[k];
       if constexpr (std::is_same_v<T, float>) {
-        if (--affordable < 0 || !project(row_range(rows, i, 1), k, 1, &score)) return false;
+        if (--affordable < 0 || !project_onto(start_of(rows, i), k, 1, &score)) return false;
       }
       if (score <= best) continue;
       best = score;
@@ -194,7 +194,7 @@ bool AffineScorer::write_labels(const Input& X, std::int64_t* labels) const {
 template <class T>
 bool AffineScorer::label_row(const Input& row, std::int64_t& label) const {
   T scores[kRowOutputs];
-  if (outputs_ > kRowOutputs || !project(row, 0, outputs_, scores)) return false;
+  if (outputs_ > kRowOutputs || !project_onto(start_of(row, 0), 0, outputs_, scores)) return false;
   const kernels::Leader<T> leader = loops_for<T>().find_leader(scores, outputs_);
   label = leader.position;
   return !float32::is_close_call(leader);

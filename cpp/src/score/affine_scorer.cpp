@@ -40,7 +40,7 @@ AffineScorer::Packed<T>::Packed(const AffineMap& map, Index outputs, const Vecto
 template struct AffineScorer::Packed<float>;
 
 AffineScorer::AffineScorer(const AffineMap& map, Index outputs, const Vector& origin)
-    : map_(map), features_(origin.size()), outputs_(outputs), packed_(map, outputs, origin) {}
+    : RowProjector(origin.size(), outputs), map_(map), packed_(map, outputs, origin) {}
 
 Vector AffineScorer::largest_weights() const {
   Vector largest = Vector::Zero(features_);
@@ -101,7 +101,7 @@ bool AffineScorer::score_dense(const Batch<T>& batch) const {
   const Route route = route_for(batch.rows, sizeof(T));
   if (route == Route::each_row) {
     for (Index i = 0; i < batch.rows.rows; ++i) {
-      if (!project(row_range(batch.rows, i, 1), 0, outputs_, out.data + i, out.stride))
+      if (!project_onto(start_of(batch.rows, i), 0, outputs_, out.data + i, out.stride))
         return false;
     }
     return true;
@@ -125,26 +125,24 @@ bool AffineScorer::score_dense(const Batch<T>& batch) const {
   return true;
 }
 
-template <class T>
-bool AffineScorer::project(const Input& row, const Output& out) const {
-  if (out.scalar == scalar_of<T>())
-    return project(row, 0, outputs_, static_cast<T*>(out.data), out.col_stride);
-  T values[kRowOutputs];
+/// Computes in float64, for results of float32.
+bool AffineScorer::project_and_round(RowStart row, const View<float>& out) const {
+  double values[kRowOutputs];
   for (Index first = 0; first < outputs_; first += kRowOutputs) {
     const Index count = std::min(kRowOutputs, outputs_ - first);
-    if (!project(row, first, count, values) || !write(view(values, 1, count), out, 0, first))
+    if (!project_onto(row, first, count, values) || !write(view(values, 1, count), out, 0, first))
       return false;
   }
   return true;
 }
 
-bool AffineScorer::score_row(const Input& row, const Output& out) const {
-  const bool fits =
-      row.data && out.data && row.cols == features_ && out.rows == 1 && out.cols == outputs_;
-  if (!fits || !has_contiguous_rows(row) || outputs_ == 0) return false;
-  const bool in_float32 =
-      out.scalar == Scalar::float32 && map_.float32_suffices && float32::suits_scoring(row);
-  return in_float32 ? project<float>(row, out) : project<double>(row, out);
+bool AffineScorer::project_row(RowStart row, void* out, Scalar scalar, Index stride) const {
+  if (scalar == Scalar::float64)
+    return project_onto(row, 0, outputs_, static_cast<double*>(out), stride);
+  float* const rounded = static_cast<float*>(out);
+  if (map_.float32_suffices && is_embedding_type(row.scalar))
+    return project_onto(row, 0, outputs_, rounded, stride);
+  return project_and_round(row, {rounded, 1, outputs_, 0, stride});
 }
 
 bool AffineScorer::score_sparse(const Batch<double>& batch) const {

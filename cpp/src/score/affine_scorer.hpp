@@ -11,11 +11,12 @@
 #include "model/model.hpp"
 #include "rows/sparse_origin.hpp"
 #include "runtime/lazy.hpp"
+#include "score/row_projector.hpp"
 #include "score/scorer.hpp"
 
 namespace dafast::detail {
 
-class AffineScorer : public Scorer {
+class AffineScorer final : public Scorer, public RowProjector {
  public:
   /// Scores with the first `outputs` rows of `map`, which must outlive the scorer.
   AffineScorer(const AffineMap& map, Index outputs, const Vector& origin);
@@ -29,9 +30,8 @@ class AffineScorer : public Scorer {
   bool allows_float32(const Input&) const override { return map_.float32_suffices; }
   bool score(const Batch<float>& batch) const override;
 
-  /// Makes what `score_row` needs, so that it allocates nothing.
+  /// Makes what `project` needs, so that it allocates nothing.
   void prepare_rows() const;
-  bool score_row(const Input& row, const Output& out) const override;
   bool score_in_place(const Input& X, const Output& out) const override;
   bool predict_in_place(const Input& X, std::int64_t* labels) const override;
   bool use_in_place(const Input& X, const UseRows& use) const override;
@@ -80,9 +80,9 @@ class AffineScorer : public Scorer {
   kernels::Projection<T> projection(const Input& rows, Index first,
                                     const kernels::Panel<T>& out) const;
   template <class T>
-  bool project(const Input& row, Index first, Index count, T* out, Index stride = 1) const;
-  template <class T>
-  bool project(const Input& row, const Output& out) const;
+  bool project_onto(RowStart row, Index first, Index count, T* out, Index stride = 1) const;
+  bool project_and_round(RowStart row, const View<float>& out) const;
+  bool project_row(RowStart row, void* out, Scalar scalar, Index stride) const override;
   template <class T>
   bool score_dense(const Batch<T>& batch) const;
   bool score_sparse(const Batch<double>& batch) const;
@@ -102,12 +102,16 @@ class AffineScorer : public Scorer {
                    std::int64_t* labels) const;
 
   const AffineMap& map_;
-  Index features_, outputs_;
   Packed<double> packed_;
   Lazy<Packed<float>> packed_float32_;
   Lazy<ByFeature> by_feature_;
   Lazy<RoundingBound> rounding_bound_;
 };
+
+/// Of contiguous rows.
+inline RowStart start_of(const Input& X, Index row) {
+  return {row_range(X, row, 1).data, X.scalar};
+}
 
 template <class T>
 const AffineScorer::Packed<T>& AffineScorer::packed() const {
@@ -122,19 +126,24 @@ template <class T>
 kernels::Projection<T> AffineScorer::projection(const Input& rows, Index first,
                                                 const kernels::Panel<T>& out) const {
   const Packed<T>& map = packed<T>();
-  kernels::Projection<T> projection{};
+  kernels::Projection<T> projection;  // Clearing it first would cost one row a tenth of its time.
   projection.rows = source_of(rows);
   projection.origin = map.origin.data();
   projection.weights = map.weights.data() + first * map.stride;
   projection.weight_stride = map.stride;
   projection.bias = map.bias.data() + first;
   projection.out = out;
+  projection.scratch = nullptr;
+  projection.prefetch = nullptr;
   return projection;
 }
 
 template <class T>
-bool AffineScorer::project(const Input& row, Index first, Index count, T* out, Index stride) const {
-  return loops_for<T>().project_row(projection<T>(row, first, {out, stride, count, 1}));
+bool AffineScorer::project_onto(RowStart row, Index first, Index count, T* out,
+                                Index stride) const {
+  Input X = view(static_cast<const double*>(row.data), 1, features_);
+  X.scalar = row.scalar;
+  return loops_for<T>().project_row(projection<T>(X, first, {out, stride, count, 1}));
 }
 
 }  // namespace dafast::detail

@@ -75,7 +75,13 @@ std::vector<double> Projector::eigenvalues() const {
 View<const double> Projector::centroids() const { return view(record_or_none(*this).centroids); }
 
 void Projector::transform(const Input& X, const Output& out, const Execution& execution) const {
-  state().scoring->transform(X, out, execution);
+  const Scoring& scoring = *state().scoring;
+  if (scoring.row_projector() && scoring.row_projector()->project(X, out)) return;
+  scoring.transform(X, out, execution);
+}
+
+const RowProjector* detail::row_projector_of(const Projector& projector) {
+  return projector.state().scoring->row_projector();
 }
 
 Predictor Predictor::from_linear(const Input& coefficients, Span<const double> intercepts) {

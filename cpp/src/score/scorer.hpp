@@ -36,7 +36,6 @@ class Scorer {
   virtual bool score(const Batch<float>&) const { return false; }
 
   // Short cuts that give no row a lane. They also return false where they do not apply.
-  virtual bool score_row(const Input&, const Output&) const { return false; }
   virtual bool score_in_place(const Input&, const Output&) const { return false; }
   virtual bool predict_in_place(const Input&, std::int64_t* /*labels*/) const { return false; }
   /// Calls use(scores, first row) for blocks of rows, until it returns false. Each has a row of

@@ -10,6 +10,7 @@ Scoring::Scoring(Model arrays) : model(std::move(arrays)), classes(classes_of(mo
     if (linear->axes) {
       auto axes = std::make_unique<AffineScorer>(*linear->axes, model.n_components, linear->origin);
       axes->prepare_rows();
+      if (model.columns.empty() && model.n_components > 0) row_projector_ = axes.get();
       axis_scorer_ = std::move(axes);
     }
     if (linear->class_scores)
@@ -32,7 +33,6 @@ const Scorer& Scoring::class_scorer() const {
 
 void Scoring::transform(const Input& X, const Output& out, const Execution& execution) const {
   require(axis_scorer_ != nullptr, "this model has no discriminant axes, so it cannot transform");
-  if (X.rows == 1 && model.columns.empty() && axis_scorer_->score_row(X, out)) return;
   const Scope scope(execution);
   with_columns(
       X, [&](const Input& columns) { score_rows(*axis_scorer_, columns, Result::values, out); });

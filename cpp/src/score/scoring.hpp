@@ -20,6 +20,7 @@ class Scoring {
                    const Execution& execution) const;
   /// The class scores, as any `Result` but `values`.
   void classify(const Input& X, Result result, const Output& out, const Execution& execution) const;
+  const RowProjector* row_projector() const { return row_projector_; }
   /// Checks X, and calls use(the columns of it that the model reads).
   template <class Use>
   void with_columns(const Input& X, const Use& use) const;
@@ -33,6 +34,7 @@ class Scoring {
   const Matrix regrets_ = regrets_of(model.costs);
   Lazy<KernelSupport> support_;
   std::unique_ptr<const Scorer> axis_scorer_, class_scorer_;
+  const RowProjector* row_projector_ = nullptr;
 };
 
 template <class Use>
