@@ -306,7 +306,7 @@ def test_landmarks_with_copied_rows_and_with_groups(place):
     assert_fits_as_host(place, estimator, X, y, groups=np.arange(1200) % 600 // 100)
 
 
-@pytest.mark.parametrize("degree", [1, 2, 3, 4])
+@pytest.mark.parametrize("degree", [1, 2, 2.5, 3, 4, 9])
 def test_a_polynomial_kernel_under_an_offset(place, degree):
     X, y, T = held_out(200, 5)
     assert_scores_as_host(place, GDA(kernel="poly", degree=degree).fit(X + 1e3, y), T + 1e3)

@@ -1,6 +1,6 @@
 """Kernel discriminant analysis."""
 
-from fractions import Fraction
+from decimal import Context, Decimal, localcontext
 from functools import partial
 
 import numpy as np
@@ -132,19 +132,40 @@ def test_a_row_does_not_depend_on_its_batch(route):
         assert_close(method(np.r_[T[:7], 1e3 + T])[:7], method(T)[:7], 1e-12)
 
 
+def exact_polynomial_scores(model, T):
+    """The scores to 60 digits, and the rounding that a plain sum in float64 has."""
+    arrays = model.predictor().arrays
+    exactly = np.vectorize(Decimal, otypes=[object])
+    gamma, coef0, degree = (Decimal(arrays[name].item()) for name in ("gamma", "coef0", "degree"))
+    with localcontext(Context(prec=60)):
+        values = (gamma * (exactly(T) @ exactly(arrays["support"]).T) + coef0) ** degree
+        scores = values @ exactly(arrays["axes"]).T + exactly(arrays["axis_bias"])
+    rounding = np.finfo(float).eps * np.abs(values.astype(float)) @ np.abs(arrays["axes"]).T
+    return scores.astype(float), rounding
+
+
+@pytest.mark.parametrize("coef0", [0, 1])
+@pytest.mark.parametrize("degree", [1, 1.5, 2.5, 3, 8, 12])
+def test_a_polynomial_under_an_offset_scores_distant_rows(degree, coef0):
+    X, y, T = held_out(60, 4, 3)
+    X = X + 10
+    X[0, 0] = 0  # With the row of the identity below, its kernel value can be zero.
+    T = np.r_[np.zeros((1, 4)), np.eye(4)[:1], np.abs(T[:3]), np.abs(T[:3]) * 30 + 10]
+    model = GDA(kernel="poly", degree=degree, coef0=coef0).fit(X, y)
+    expected, rounding = exact_polynomial_scores(model, T)
+    at_centre = exact_polynomial_scores(model, X[1:2])[1]
+    errors = np.abs(model.transform(T) - expected)
+    assert (errors <= 4 * degree * (rounding + at_centre) + 1e-11 * np.abs(expected)).all()
+
+
 @pytest.mark.parametrize("form", [np.asarray, sparse.csr_array], ids=["dense", "sparse"])
 @pytest.mark.parametrize("n_landmarks", [None, 25])
-@pytest.mark.parametrize("degree", [1, 2, 3, 5])
+@pytest.mark.parametrize("degree", [0.5, 1, 2, 2.5, 3, 5, 12])
 def test_a_polynomial_under_an_offset_is_that_of_exact_arithmetic(degree, n_landmarks, form):
     X, y, T = held_out(60, 4, 3)
     X, T = X + 100, T[:6] + 100
     model = GDA(kernel="poly", degree=degree, n_landmarks=n_landmarks, random_state=0)
-    arrays = model.fit(X, y).predictor().arrays
-    exactly = np.vectorize(Fraction, otypes=[object])
-    products = exactly(T) @ exactly(arrays["support"]).T
-    values = (Fraction(arrays["gamma"].item()) * products + 1) ** degree
-    expected = (values @ exactly(arrays["axes"]).T + exactly(arrays["axis_bias"])).astype(float)
-    rounding = np.finfo(float).eps * values.astype(float) @ np.abs(arrays["axes"]).T
+    expected, rounding = exact_polynomial_scores(model.fit(X, y), T)
 
     # The plain sum is off by `rounding` in every row. Here that is one constant for them all.
     errors = model.transform(form(T)) - expected

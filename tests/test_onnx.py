@@ -95,15 +95,32 @@ def test_agreement(model, n_classes, offset, dtype):
 
 
 @pytest.mark.parametrize("offset", [10, 30, 100, 300, 1e3, 1e5])
-@pytest.mark.parametrize(("degree", "coef0"), [(1, 1), (2, 0), (3, 1), (3, -1)])
+@pytest.mark.parametrize(("degree", "coef0"), [(1, 1), (1.5, 0), (2, 0), (2.5, 1), (3, 1), (3, -1)])
 def test_polynomial_kernels_under_any_offset(degree, coef0, offset):
     X, y, new = blobs(4, offset=offset)
     model = GDA(kernel="poly", degree=degree, coef0=coef0)
     check(model.fit(X, y).predictor(), new, "float64")
 
 
+@each_dtype
+@pytest.mark.parametrize("n_classes", [2, 5])
+@pytest.mark.parametrize("n_landmarks", [None, 40])
+@pytest.mark.parametrize("degree", [0.5, 2.5, 4, 7.5, 12, 20])
+def test_polynomials_of_any_degree_under_a_large_offset(degree, n_landmarks, n_classes, dtype):
+    X, y, new = blobs(n_classes, offset=1e3)
+    model = GDA(kernel="poly", degree=degree, n_landmarks=n_landmarks, random_state=0)
+    check(model.fit(X, y).predictor(), new, dtype)
+
+
+def test_a_fractional_degree_where_the_kernel_is_zero():
+    X, y, _ = blobs(offset=10)
+    X[0, 0] = 0
+    predictor = GDA(kernel="poly", degree=1.5, coef0=0).fit(X, y).predictor()
+    check(predictor, np.r_[np.zeros((1, 6)), np.eye(6)], "float64")
+
+
 @pytest.mark.parametrize(("offset", "tolerance"), [(0, 1e-9), (10, 1e-4), (30, 1e-6), (1e3, 1e-9)])
-@pytest.mark.parametrize("degree", [4, 5, 8])
+@pytest.mark.parametrize("degree", [4, 5, 8, 12])
 def test_high_degrees_keep_the_digits_that_the_manual_states(degree, offset, tolerance):
     """At a moderate offset the fit uses terms of high order, and those of order 2 cancel too."""
     X, y, new = blobs(4, offset=offset)

@@ -132,8 +132,8 @@ template <class T>
 struct Activation {
   Function function;
   T gamma, coef0, degree;
-  /// For `rbf_of_products`, squared norms. For `polynomial_rest`, the two parts of a base b: it is
-  /// (b + gamma product)^degree without its terms of order 0 and 1 in the product.
+  /// For `rbf_of_products`, squared norms. For `polynomial_rest`, the bases and the ratios of
+  /// score/expansion.hpp, whose middle is `coef0`.
   const T *of_rows, *of_lanes;
 };
 

@@ -142,9 +142,14 @@ DAFAST_INLINE bool map_values(const Panel<T> values, Map map) {
   return of_whole.passed() && of_rest.passed(values.lanes - whole);
 }
 
+/// Whether the degree is a whole number, and low enough to reach by multiplying.
+DAFAST_INLINE bool is_whole(double degree) {
+  return degree < 1024 && degree == static_cast<int>(degree);
+}
+
 template <class T>
 DAFAST_INLINE Vec<T> power(Vec<T> base, T degree) {
-  if (degree < 1024 && degree == static_cast<int>(degree)) {
+  if (is_whole(degree)) {
     Vec<T> result = splat<T>(1);
     for (int bits = static_cast<int>(degree); bits > 0; bits >>= 1, base *= base) {
       if (bits & 1) result *= base;
@@ -158,10 +163,29 @@ DAFAST_INLINE Vec<T> power(Vec<T> base, T degree) {
 /// (base + step)^degree, without its terms of order 0 and 1 in the step. The rests r of successive
 /// degrees follow r' = (base + step) r + degree base^(degree - 1) step^2.
 template <class T>
-DAFAST_INLINE Vec<T> power_rest(Vec<T> base, Vec<T> step, int degree) {
+DAFAST_INLINE Vec<T> whole_power_rest(Vec<T> base, Vec<T> step, int degree) {
   Vec<T> rest{}, term = step * step;
   for (int k = 1; k < degree; ++k, term *= base) rest = (base + step) * rest + T(k) * term;
   return rest;
+}
+
+/// The same for any degree. Where subtracting those terms would cancel, it sums the binomial
+/// series.
+template <class T>
+DAFAST_INLINE Vec<T> power_rest(Vec<T> base, Vec<T> step, T degree) {
+  if (is_whole(degree)) return whole_power_rest<T>(base, step, degree);
+  constexpr int kLastOrder = 21;     // Each term is under a quarter of the one before.
+  constexpr T kRoundedZero = 1e-12;  // It might be negative, and then has no real power.
+  const Vec<T> x = step / base;
+  Vec<T> rest = splat<T>(1);
+  for (int k = kLastOrder; k > 2; --k) rest = T(1) + rest * x * ((degree - k + 1) / k);
+  rest *= x * x * (degree * (degree - 1) / 2);
+  for (int k = 0; k < kWidth<T>; ++k) {
+    if (4 * (degree + 1) * __builtin_fabs(x[k]) < 1) continue;
+    const T total = __builtin_fabs(1 + x[k]) < kRoundedZero ? 0 : 1 + x[k];
+    rest[k] = __builtin_pow(total, degree) - 1 - degree * x[k];
+  }
+  return power(base, degree) * rest;
 }
 
 template <class T>
@@ -182,7 +206,9 @@ bool activate(const Panel<T>& values, const Activation<T>& activation) {
                         [f](V v, Index, Index) { return power(v * f.gamma + f.coef0, f.degree); });
     case Function::polynomial_rest:
       return map_values(values, [f](V v, Index i, Index j) {
-        return power_rest<T>(load(f.of_lanes + j) + f.of_rows[i], v * f.gamma, f.degree);
+        const V ratio = load(f.of_lanes + j);
+        const V step = v * f.gamma - (f.of_rows[i] - f.coef0) * (ratio - T(1));
+        return power_rest<T>(ratio * f.of_rows[i], step, f.degree);
       });
     case Function::sigmoid:
       return map_values(values, [f](V v, Index, Index) {

@@ -7,14 +7,20 @@
 namespace dafast::detail {
 namespace {
 
-/// Far from the support, the expansion's own terms cancel, by up to 3 to the degree.
-constexpr double kHighestDegree = 8;
+/// A ratio that is zero but for rounding is raised to this, so that its fractional powers are real.
+constexpr double kLeastRatio = 1e-12;
+/// A fractional power divides by each base, which must be this share of the middle.
+constexpr double kLeastBase = 1e-9;
 
-Vector bases_of(const Kernel& kernel, const Vector& offset, const OwnedRows& centred) {
-  Vector products = Vector::Zero(centred.rows());
-  for (Index i = 0; i < centred.rows(); ++i)
-    for_each_entry(centred.input(), i, [&](Index j, double v) { products[i] += offset[j] * v; });
-  return *kernel.gamma * (offset.square().sum() + products) + kernel.coef0;
+double middle_of(const KernelForm& form, const Vector& origin) {
+  return *form.kernel.gamma * (origin - form.origin).square().sum() + form.kernel.coef0;
+}
+
+Vector products_with(const Vector& offset, const OwnedRows& rows) {
+  Vector products = Vector::Zero(rows.rows());
+  for (Index i = 0; i < rows.rows(); ++i)
+    for_each_entry(rows.input(), i, [&](Index j, double v) { products[i] += offset[j] * v; });
+  return products;
 }
 
 /// mixes x rows
@@ -31,17 +37,22 @@ Matrix combine(const Matrix& mixes, const OwnedRows& rows) {
 }  // namespace
 
 std::unique_ptr<const Expansion> Expansion::of(const KernelForm& form) {
-  const double degree = form.kernel.degree;
-  const bool is_low_and_whole = degree >= 1 && degree <= kHighestDegree && degree == Index(degree);
-  if (form.kernel.kind != Kernel::Kind::poly || !is_low_and_whole || form.axes.bias.size() == 0)
+  if (form.kernel.kind != Kernel::Kind::poly || form.kernel.degree == 0 ||
+      form.axes.bias.size() == 0)
     return nullptr;
   const Input support = form.support->input();
   const Indices rows = all_rows(support.rows);
   Vector origin = central_point(support, rows);
   const OwnedRows centred = OwnedRows::gather(support, rows, origin);
   const double scatter = centred.dense.squaredNorm() + to_vector(centred.values).square().sum();
-  if (!((origin - form.origin).square().sum() > scatter / support.rows)) return nullptr;
+  const double spread = std::sqrt(scatter / support.rows);
+  const double offset = (origin - form.origin).matrix().norm();
+  const double variation = *form.kernel.gamma * spread * std::max(2 * spread, offset);
+  if (!(std::abs(middle_of(form, origin)) > variation)) return nullptr;
   auto expansion = std::make_unique<const Expansion>(form, std::move(origin), centred);
+  const bool is_fractional = form.kernel.degree != std::floor(form.kernel.degree);
+  if (is_fractional && expansion->bases_.minCoeff() < kLeastBase * expansion->middle_)
+    return nullptr;
   const AffineMap& terms = expansion->terms_;
   if (!terms.weights.allFinite() || !terms.bias.allFinite()) return nullptr;
   return expansion;
@@ -49,31 +60,27 @@ std::unique_ptr<const Expansion> Expansion::of(const KernelForm& form) {
 
 Expansion::Expansion(const KernelForm& form, Vector origin, const OwnedRows& centred)
     : form_(form),
-      degree_(form.kernel.degree),
       origin_(std::move(origin)),
-      bases_(bases_of(form.kernel, origin_ - form.origin, centred)),
+      middle_(middle_of(form, origin_)),
+      bases_(middle_ + *form.kernel.gamma * products_with(origin_ - form.origin, centred)),
       terms_(sum_low_orders(centred)),
       scorer_(terms_, terms_.bias.size(), origin_) {}
 
-// The coefficient of shift^k is C(degree, k) times the sum over the support, by its weights, of
-// base^(degree - k) + (degree - k) base^(degree - k - 1) gamma u.v.
+// Over ratio^(degree - 1), the low orders are base^(degree - 1) (ratio base + degree step), which
+// is affine in u.
 AffineMap Expansion::sum_low_orders(const OwnedRows& centred) const {
-  const Index axes = form_.axes.bias.size(), outputs = 1 + (degree_ + 1) * axes;
-  const double gamma = *form_.kernel.gamma;
-  AffineMap terms{zeros(outputs, origin_.size()), Vector::Zero(outputs)};
-  terms.weights.row(0) = gamma * (origin_ - form_.origin);
-  Matrix weighted = form_.axes.weights;
-  double binomial = 1;
-  for (Index power = 0; power <= degree_; ++power) {
-    const Index first = 1 + (degree_ - power) * axes;
-    if (power > 0) {
-      binomial = binomial * (degree_ - power + 1) / power;
-      terms.weights.middleRows(first, axes) = binomial * power * gamma * combine(weighted, centred);
-      weighted = scale_columns(std::move(weighted), bases_);
-    }
-    terms.bias.segment(first, axes) = binomial * weighted.rowwise().sum().transpose();
-  }
-  terms.bias.segment(1, axes) += form_.axes.bias;
+  const double gamma = *form_.kernel.gamma, degree = form_.kernel.degree;
+  const Matrix weighted = scale_columns(form_.axes.weights, bases_.pow(degree - 1));
+  const Vector at_origin = scale_columns(weighted, bases_).rowwise().sum().transpose();
+  const Vector of_excess = scale_columns(weighted, bases_ - middle_).rowwise().sum().transpose();
+  const Vector of_ratio = at_origin - degree * of_excess;
+
+  const Index axes = at_origin.size();
+  AffineMap terms{allocate(1 + axes, origin_.size()), Vector(1 + axes)};
+  terms.weights.row(0) = gamma / middle_ * (origin_ - form_.origin);
+  terms.weights.bottomRows(axes) = degree * gamma * combine(weighted, centred);
+  for (Index k = 0; k < axes; ++k) terms.weights.row(1 + k) += of_ratio[k] * terms.weights.row(0);
+  terms.bias << 1, at_origin;
   return terms;
 }
 
@@ -87,8 +94,9 @@ Arrays Expansion::arrays() const {
   ArrayWriter out;
   out.vector("expansion_origin", origin_);
   out.vector("expansion_bases", bases_);
-  out.matrix("expansion_weights", view(terms_.weights));
-  out.vector("expansion_bias", terms_.bias);
+  out.vector("expansion_excess", Vector(bases_ - middle_));
+  out.matrix("expansion_slopes", view(terms_.weights));
+  out.vector("expansion_intercepts", terms_.bias);
   return std::move(out.arrays);
 }
 
@@ -101,26 +109,25 @@ bool Expansion::start(const Input& rows, const kernels::Panel<double>& axes,
   const kernels::Panel<double> terms{scratch, axes.stride, scorer_.outputs(), axes.lanes};
   if (!scorer_.score(Batch<double>{rows, terms, scratch + terms.rows * terms.stride, nullptr}))
     return false;
-  const auto row = [](const kernels::Panel<double>& panel, Index i) {
-    return Eigen::Map<Vector>(panel.data + i * panel.stride, panel.lanes);
-  };
-  for (Index axis = 0; axis < axes.rows; ++axis) {
-    auto sum = row(axes, axis);
-    sum.setZero();
-    for (Index k = degree_; k >= 0; --k)
-      sum = sum * row(terms, 0) + row(terms, 1 + k * form_.axes.bias.size() + axis);
+  const View<double> values = view_of(terms), sums = view_of(axes);
+  for (Index i = 0; i < axes.lanes; ++i) {
+    double& ratio = values(0, i);
+    if (std::abs(ratio) < kLeastRatio) ratio = kLeastRatio;
+    const double power = std::pow(ratio, form_.kernel.degree - 1);
+    for (Index axis = 0; axis < axes.rows; ++axis) sums(axis, i) += power * values(1 + axis, i);
   }
   return true;
 }
 
-bool Expansion::to_rests(Index first, const double* shifts,
+bool Expansion::to_rests(Index first, const double* ratios,
                          const kernels::Panel<double>& products) const {
   kernels::Activation<double> rest{};
   rest.function = kernels::Function::polynomial_rest;
   rest.gamma = *form_.kernel.gamma;
-  rest.degree = degree_;
+  rest.degree = form_.kernel.degree;
+  rest.coef0 = middle_;
   rest.of_rows = &bases_[first];
-  rest.of_lanes = shifts;
+  rest.of_lanes = ratios;
   return loops_for<double>().activate(products, rest);
 }
 

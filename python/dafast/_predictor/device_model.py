@@ -1,6 +1,7 @@
 """A predictor's arrays on a device such as a GPU, and the scores of rows that are there."""
 
 from collections.abc import Callable, Mapping
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ from .._data.arrays import Array
 from .._data.device import Device, DeviceArray, block_rows, runs
 from .._data.device_kernels import DeviceKernel
 from .._data.placement import dtype_name, is_narrow_float, on_host
+from .expansion import ExpandedAxes
 
 Arrays = Mapping[str, Array]
 
@@ -122,32 +124,11 @@ class _KernelAxes:
         return self._axes(values) + 0 * sizes[:, None]
 
 
-class _ExpandedAxes:
-    """The same for a polynomial kernel under an offset, as docs/predictor.md defines it."""
-
-    def __init__(self, device: Device, arrays: Arrays) -> None:
-        origin, bases = arrays["expansion_origin"], arrays["expansion_bases"]
-        self._degree, self._n_axes = int(arrays["degree"]), len(arrays["axes"])
-        self._origin = device.put(origin, "float64")
-        self._bases = device.put(bases, "float64")
-        self._support = device.put(arrays["gamma"] * (_support(arrays) - origin).T, "float64")
-        self._axes = device.put(arrays["axes"].T, "float64")
-        terms = arrays["expansion_weights"], arrays["expansion_bias"]
-        self._terms = _Affine(device, "float64", *terms, np.zeros_like(origin))
-        self.width = max(len(bases), self._terms.width)
-
-    def __call__(self, X: DeviceArray) -> DeviceArray:
-        rows = X - self._origin
-        terms, step = self._terms(rows), rows @ self._support
-        shift = terms[:, :1]
-        low_orders = 0
-        for first in reversed(range(1, terms.shape[1], self._n_axes)):
-            low_orders = low_orders * shift + terms[:, first : first + self._n_axes]
-        base, rest, term = self._bases + shift, 0 * step, step * step
-        for k in range(1, self._degree):
-            rest = (base + step) * rest + k * term
-            term *= base
-        return low_orders + rest @ self._axes
+def _kernel_axes(device: Device, arrays: Arrays) -> Any:
+    if "expansion_origin" not in arrays:
+        return _KernelAxes(device, arrays)
+    put = partial(device.put, dtype="float64")
+    return ExpandedAxes(arrays, _support(arrays), put, device.xp.where)
 
 
 def _support(arrays: Arrays) -> Array:
@@ -179,7 +160,7 @@ def _maps(device: Device, dtype: str, arrays: Arrays, wanted: set[str]) -> dict[
         return {"predict": _Quadratic(device, dtype, arrays)}
     kept = slice(int(arrays.get("n_components", 0)))
     if "kernel" in arrays:
-        axes = (_ExpandedAxes if "expansion_origin" in arrays else _KernelAxes)(device, arrays)
+        axes = _kernel_axes(device, arrays)
         weights = arrays["coefficients"]
         scores = _Affine(device, dtype, weights, arrays["class_bias"], np.zeros(weights.shape[1]))
         return {"transform": _Then(axes, lambda Z: Z[:, kept]), "predict": _Then(axes, scores)}

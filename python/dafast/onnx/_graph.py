@@ -1,5 +1,6 @@
 """An ONNX graph under construction."""
 
+from functools import partialmethod
 from typing import Any
 
 import numpy as np
@@ -52,6 +53,9 @@ class Graph:
         array = np.asarray(values)
         return self.constant(array.astype(self.dtype if array.dtype.kind == "f" else np.int64))
 
+    def put(self, values: np.ndarray) -> "Result":
+        return Result(self, self._numbers(values))
+
     def affine(self, rows: str, weights: np.ndarray, bias: np.ndarray | float) -> str:
         """``rows @ weights.T + bias``"""
         return self.add("Add", self.add("MatMul", rows, weights.T), bias)
@@ -59,3 +63,24 @@ class Graph:
     def squared_norms(self, rows: str) -> str:
         """One column."""
         return self.add("ReduceSum", self.add("Mul", rows, rows), [1])
+
+
+class Result:
+    """A value in a graph. Arithmetic on it adds nodes, so code for arrays can build a graph."""
+
+    def __init__(self, graph: Graph, name: str) -> None:
+        self.graph, self.name = graph, name
+
+    def _apply(self, operator: str, *others: "Result | float") -> "Result":
+        inputs = [other.name if isinstance(other, Result) else float(other) for other in others]
+        return Result(self.graph, self.graph.add(operator, self.name, *inputs))
+
+    __abs__ = partialmethod(_apply, "Abs")
+    __add__ = partialmethod(_apply, "Add")
+    __lt__ = partialmethod(_apply, "Less")
+    __matmul__ = partialmethod(_apply, "MatMul")
+    __mul__ = partialmethod(_apply, "Mul")
+    __pow__ = partialmethod(_apply, "Pow")
+    __sub__ = partialmethod(_apply, "Sub")
+    __truediv__ = partialmethod(_apply, "Div")
+    where = partialmethod(_apply, "Where")

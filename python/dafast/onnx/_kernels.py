@@ -8,7 +8,8 @@ from scipy import sparse
 
 from .. import _core
 from .._data.arrays import Array
-from ._graph import Graph, check_size, element_type
+from .._predictor.expansion import ExpandedAxes
+from ._graph import Graph, Result, check_size, element_type
 
 # |x|^2 + |y|^2 - 2 x.y is off by the rounding of its terms. Past this, the core too takes exact
 # differences instead.
@@ -17,31 +18,9 @@ _LARGEST_EXPONENT = 1e4
 
 def kernel_axes(graph: Graph, X: str, arrays: Mapping[str, Array]) -> str:
     if "expansion_origin" in arrays:
-        return _expanded_axes(graph, X, arrays)
+        axes = ExpandedAxes(arrays, _dense_support(arrays), graph.put, Result.where)
+        return str(axes(Result(graph, X)).name)
     return graph.affine(_kernel_values(graph, X, arrays), arrays["axes"], arrays["axis_bias"])
-
-
-def _expanded_axes(graph: Graph, X: str, arrays: Mapping[str, Array]) -> str:
-    """A polynomial kernel under an offset, as docs/predictor.md defines it."""
-    origin, weights = arrays["expansion_origin"], arrays["expansion_weights"]
-    degree = int(arrays["degree"])
-    rows = graph.add("Sub", X, origin)
-    shift = graph.add("MatMul", rows, weights[:1].T)
-    by_power = (np.split(a[1:], degree + 1) for a in (weights, arrays["expansion_bias"]))
-    *lower, axes = (graph.affine(rows, *term) for term in zip(*by_power, strict=True))
-    for coefficient in reversed(lower):
-        axes = graph.add("Add", graph.add("Mul", axes, shift), coefficient)
-    if degree == 1:
-        return axes
-
-    step = graph.add("MatMul", rows, arrays["gamma"] * (_dense_support(arrays) - origin).T)
-    base = graph.add("Add", shift, arrays["expansion_bases"])
-    rest = term = graph.add("Mul", step, step)
-    for k in range(2, degree):
-        term = graph.add("Mul", term, base)
-        raised = graph.add("Mul", graph.add("Add", base, step), rest)
-        rest = graph.add("Add", raised, graph.add("Mul", term, float(k)))
-    return graph.add("Add", axes, graph.add("MatMul", rest, arrays["axes"].T))
 
 
 def _kernel_values(graph: Graph, X: str, arrays: Mapping[str, Array]) -> str:
