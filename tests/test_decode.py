@@ -213,6 +213,16 @@ def test_permutations_that_share_an_inverse_equal_refitting(estimator, common, n
     check_against_refits(estimator, X, np.resize([0, 1, 1, 2, 2, 2], n), cv=KFold(4))
 
 
+def test_permutations_of_wide_rows_with_little_shrinkage_equal_refitting():
+    """The scores are huge, so only a few of many permutations have a row whose loss shows them."""
+    X, y = np.random.default_rng(0).normal(size=(120, 150, 1)), np.arange(120) % 4
+    model = LDA(shrinkage=1e-4, shrinkage_target="diagonal")
+    result = decode(model, X, y, scoring="neg_log_loss", n_permutations=MANY, random_state=0)
+    for sources, found in zip(result.permutations, result.null_scores, strict=True):
+        expected = log_loss_of(model, X, y[sources], result.splits()).mean(axis=0)
+        np.testing.assert_allclose(found, expected, rtol=1e-9)
+
+
 @pytest.mark.parametrize("kept", [1, 2, 4])
 @pytest.mark.parametrize("priors", [None, [0.1, 0.4, 0.2, 0.2, 0.1], [0, 0.5, 0.2, 0.2, 0.1]])
 @pytest.mark.parametrize("shrinkage", [None, 0.2, "auto"])

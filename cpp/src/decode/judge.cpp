@@ -34,8 +34,8 @@ Judge::Judge(const Problem& problem, Index most_models)
 }
 
 void Judge::fill(Index k, Index rows, Span<const double> biases) const {
-  copy_rows(View<const double>{biases.data, rows, biases.size, 0, 1},
-            scores(k, rows, biases.size).data, most_models_);
+  const View<double> own = scores(k, rows, biases.size);
+  for (Index i = 0; i < rows; ++i) std::copy(biases.begin(), biases.end(), &own(i, 0));
 }
 
 kernels::Panel<double> Judge::panel(const Labels& labels) const {

@@ -63,11 +63,12 @@ std::optional<Centred> centre(const Problem& problem, const Fold& fold, Index sl
 class Rotated : public SharedFold {
  public:
   Rotated(const Centred& rows, const Spectrum& axes)
-      : SharedFold(product_transposed(rows.training, axes.vectors),
-                   product_transposed(rows.test, axes.vectors)),
+      : SharedFold(product_transposed(rows.training, axes.vectors)),
         least_value(kLeastWithRidge * axes.values[0]),
         values_(axes.values),
-        columns_(rows.training.cols()) {}
+        columns_(rows.training.cols()) {
+    test_ = product_transposed(rows.test, axes.vectors);
+  }
 
   void fit(const kernels::PermutedFit& labellings) const override {
     kernels::active().batches->fit_rotated({labellings, values_.data(), columns_, least_value});
@@ -98,7 +99,7 @@ std::unique_ptr<const SharedFold> rotate(const Problem& problem, const Centred& 
 
   // An exact relation, such as an average reference. If the test rows keep it too, then it does not
   // matter how it is left out. It must stay below `tol`, and be no separator, under any labels.
-  const double missed = (rows.test - product(rotated->test, axes.vectors)).squaredNorm();
+  const double missed = (rows.test - product(rotated->test(), axes.vectors)).squaredNorm();
   const double dropped = weakest * weakest * axes.values[0] / n;
   if (!(missed <= dropped * rows.test.size())) return nullptr;
   const double limit = std::min(problem.linear()->tol, kSeparatorSpread);
@@ -118,9 +119,10 @@ Matrix folded(const Matrix& symmetric) {
 /// With the inverse from which each labelling's own is reached by iteration.
 class Inverted : public SharedFold {
  public:
-  Inverted(const Problem& problem, const Centred& rows) : SharedFold(rows.training, rows.test) {
+  Inverted(const Problem& problem, const Centred& rows) : SharedFold(rows.training) {
     constexpr double kLeastBaseKept = 1e-4;  // The iteration divides by it.
     constexpr double kLeastWithin = 1e-2;    // Of the total, from which it is taken by subtraction.
+    constexpr double kMostRoundings = 1e5;   // They leave the weights eleven digits.
     const Matrix total = gram(view(rows.training));
     const double n = fit_.rows = rows.training.rows();
     fit_.varying = (rows.scale > 0).count();
@@ -138,13 +140,20 @@ class Inverted : public SharedFold {
     // Random labels take a share of (classes - 1) / (n - 1) from each column's scatter.
     fit_.base_kept = std::max(1 - amount, kLeastBaseKept);
     fit_.base_ridge = std::max(amount, fit_.least_amount) * (n - problem.classes()) / (n - 1);
-    Cholesky base(Matrix(fit_.base_kept * total));
-    base.add_to_diagonal(fit_.base_ridge);
+    base_ = fit_.base_kept * total;
+    base_.diagonal().array() += fit_.base_ridge;
+    Cholesky base(base_);
     if (!base.factor()) fail<SingularMatrix>("the shrunk scatter is not positive definite");
     inverse_ = gram(view(base.inverse_factor()));
+    test_ = product(rows.test, inverse_);
     inverse_diagonal_ = inverse_.diagonal().transpose();
     inverse_.diagonal().setZero();
+    fit_.most_lowering = kMostRoundings / inverse_diagonal_.maxCoeff();
+    rounded_inverse_ = inverse_.cast<float>();
+    fit_.coupling = inverse_.squaredNorm() / inverse_.rows();
+    fit_.base = base_.data();
     fit_.inverse = inverse_.data();
+    fit_.rounded_inverse = rounded_inverse_.data();
     fit_.inverse_diagonal = inverse_diagonal_.data();
     fit_.least_within = least_within_.data();
   }
@@ -157,7 +166,8 @@ class Inverted : public SharedFold {
 
  private:
   kernels::IteratedFit fit_{};
-  Matrix correlations_, squared_correlations_, inverse_;
+  Matrix correlations_, squared_correlations_, base_, inverse_;
+  MatrixOf<float> rounded_inverse_;
   Vector inverse_diagonal_, least_within_;
 };
 
@@ -190,8 +200,8 @@ std::unique_ptr<const SharedFold> SharedFold::of(const Problem& problem, const F
   return rotate(problem, *rows, problem.slice(slice).select_rows(fold.train));
 }
 
-SharedFold::SharedFold(const Matrix& training, Matrix test_rows)
-    : test(std::move(test_rows)),
+SharedFold::SharedFold(const Matrix& training)
+    : rank_(training.cols()),
       strip_stride_((training.rows() + 1) * kStripColumns),
       strips_(Buffer<double>::zeros(ceil_div(rank(), kStripColumns) * strip_stride_)) {
   for (Index first = 0; first < rank(); first += kStripColumns) {

@@ -15,22 +15,22 @@ class SharedFold {
                                               Index slice);
   virtual ~SharedFold() = default;
 
-  /// The columns of `test` and of the training rows, which are centred, and in a basis that suits
-  /// `fit`.
-  Index rank() const { return test.cols(); }
+  /// The columns of the test and training rows, which are centred, and in a basis that suits `fit`.
+  Index rank() const { return rank_; }
+  const Matrix& test() const { return test_; }
   /// `offsets` are as in `ChosenRows`. The row after the last is zero.
   kernels::ChosenRows training_rows(Span<const std::int32_t> offsets) const {
     return {strips_.data(), strip_stride_, offsets.data, offsets.size / kPanel<double>};
   }
   virtual void fit(const kernels::PermutedFit& labellings) const = 0;
 
-  const Matrix test;
-
  protected:
-  SharedFold(const Matrix& training, Matrix test_rows);
+  explicit SharedFold(const Matrix& training);
+
+  Matrix test_;
 
  private:
-  Index strip_stride_;
+  Index rank_, strip_stride_;
   Buffer<double> strips_;
 };
 

@@ -65,7 +65,7 @@ class Permuter {
         judge_(problem, kBlock),
         weights_(Buffer<double>::zeros((problem.classes() - 1) * problem.widest * kBlock)),
         biases_(problem.classes() * kBlock),
-        scratch_(kernels::permuted_scratch(problem.widest, problem.classes()) * loops_.width) {}
+        scratch_(kernels::permuted_scratch(problem.widest, problem.classes()) * kBlock) {}
 
   /// Records what scores it can, and calls leave(permutation) for each of the others.
   template <class Leave>
@@ -93,7 +93,7 @@ class Permuter {
  private:
   const double* score(const SharedFold& shared, const Labellings& block) {
     const Index rank = shared.rank(), classes = problem_.classes();
-    const Index lanes = block.permutations.size(), rows = shared.test.rows();
+    const Index lanes = block.permutations.size(), rows = shared.test().rows();
     const auto weights_of = [&](Index k) {
       return standard_panel(weights_.data() + (k - 1) * rank * kBlock, rank, lanes);
     };
@@ -118,7 +118,7 @@ class Permuter {
     for (Index k = 0; k < classes; ++k) {
       judge_.fill(k, rows, {biases_.data() + k * kBlock, lanes});
       if (k == 0) continue;
-      multiply(view(shared.test), weights_of(k), judge_.scores(k, rows, lanes), {Update::add});
+      multiply(view(shared.test()), weights_of(k), judge_.scores(k, rows, lanes), {Update::add});
     }
     return judge_.judge(block.test_labels());
   }

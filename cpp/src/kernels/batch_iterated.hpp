@@ -3,8 +3,11 @@
 // The target is the within-class diagonal w, which depends on the labels. So each lane has its own
 // A = kept T + amount diag(w), where T is the total scatter. But w is near 1, and A near one matrix
 // B = base_kept T + base_ridge I, whose inverse M all lanes share. With c = kept / base_kept and
-// the diagonal D = A - c B, the system A x = u is (c + M D) x = M u. Jacobi's iteration solves
-// that, and gains two or three digits with each product by M.
+// the diagonal D = c B - A, the solution of A x = u is x = M z / c, where z = u + D x.
+//
+// Jacobi's iteration finds x, and gains two or three digits with each product by M. The later steps
+// are so small that float32 will do for them. The test rows have been multiplied by M, so the
+// weights are made of B x, which is z / c. That saves the last step.
 #pragma once
 
 #include "kernels/batch_rotated.hpp"
@@ -13,199 +16,336 @@
 namespace dafast::kernels::batch {
 namespace {
 
-/// Takes as many lanes as the register tile does. So a "column" here has kTileVectors entries for
-/// each feature, and a "number" is an array of that many.
+/// A "column" here is a standard panel with a row for each feature, and a "number" one of its rows.
 class IteratedFitter {
  public:
-  IteratedFitter(const IteratedFit& problem, Index lane)
+  explicit IteratedFitter(const IteratedFit& problem)
       : p_(problem),
-        lane_(lane),
-        size_(p_.rank * kTileVectors),
-        sums_(entries(p_.scratch)),
-        solved_(sums_ + p_.classes * size_),
-        within_(solved_ + p_.classes * size_),
-        shifts_(within_ + size_),
+        size_(p_.rank * kPanelEntries),
+        solved_(entries(p_.scratch)),
+        first_sum_(solved_ + (p_.classes - 1) * size_),
+        shifts_(first_sum_ + size_),
         scales_(shifts_ + size_),
-        given_(scales_ + size_),
-        product_(given_ + size_) {}
+        solution_(scales_ + size_),
+        step_(solution_ + size_),
+        product_(step_ + size_),
+        rounded_shifts_(reinterpret_cast<float*>(product_ + size_)),
+        rounded_scales_(rounded_shifts_ + size_ * kLanes),
+        rounded_step_(rounded_scales_ + size_ * kLanes),
+        rounded_product_(rounded_step_ + size_ * kLanes),
+        rounded_total_(rounded_product_ + size_ * kLanes),
+        system_(product_ + 4 * size_) {}
 
   void run() {
-    take_sums();
+    measure_within();
     choose_amounts();
     split_diagonal();
-    for (Index k = 1; k < p_.classes; ++k) solve(sums_of(k), solved_ + (k - 1) * size_);
-    for (int v = 0; v < kTileVectors; ++v) {
-      ClassSystem system(p_, lane_ + v * kLanes, solved_ + v, kTileVectors, product_ + size_);
+    for (Index k = 1; k < p_.classes; ++k) multiply_by_inverse(sum_of_class(k), solved_of(k));
+    set_allowed_errors();
+    for (Index k = 1; k < p_.classes; ++k) solve(sum_of_class(k), solved_of(k));
+    for (int v = 0; v * kLanes < p_.lanes; ++v) {
+      ClassSystem system(p_, v * kLanes, solved_ + v, kPanelEntries, system_);
       system.solve(kept_[v]);
-      system.write(check_[v]);
+      system.write(check_[v] + nan_unless(system.lowering() <= p_.most_lowering));
     }
   }
 
  private:
-  using Number = Entry[kTileVectors];
+  static constexpr Index kBlock = kPanel<double>;
+  using Number = Entry[kPanelEntries];
+  /// A row of a column in float32 is a whole number of these.
+  using Rounded = Vec<float, kLanes == 2 ? 4 : 8>;
+  static constexpr int kRoundedLanes = sizeof(Rounded) / sizeof(float);
 
   /// Calls body(feature, entry of a number, place in a column).
   template <class Body>
   DAFAST_INLINE void each(Body body) const {
     for (Index j = 0, rank = p_.rank; j < rank; ++j) {
       DAFAST_UNROLL
-      for (int v = 0; v < kTileVectors; ++v) body(j, v, j * kTileVectors + v);
+      for (int v = 0; v < kPanelEntries; ++v) body(j, v, j * kPanelEntries + v);
     }
   }
 
-  Entry* sums_of(Index k) const { return sums_ + k * size_; }
-  Entry share(Index k, int v) const {
-    return 1 / entries(p_.counts + lane_)[k * kPanelEntries + v];
+  Entry* sum_of_class(Index k) const {
+    return k == 0 ? first_sum_ : entries(p_.weights) + (k - 1) * size_;
   }
+  Entry* solved_of(Index k) const { return solved_ + (k - 1) * size_; }
+  Entry share(Index k, int v) const { return 1 / entries(p_.counts)[k * kPanelEntries + v]; }
 
-  void multiply(const double* matrix, Shape shape, const Entry* column, Entry* into) const {
-    Product<double> product{};
+  template <class T>
+  void multiply(const T* matrix, Shape shape, const void* column, void* into) const {
+    Product<T> product{};
     product.a = matrix;
     product.rows = product.depth = product.a_row = p_.rank;
     product.a_depth = 1;
-    product.b = reinterpret_cast<const double*>(column);
-    product.c = reinterpret_cast<double*>(into);
-    product.lanes = product.b_row = product.c_row = kTileLanes<double>;
+    product.b = static_cast<const T*>(column);
+    product.c = static_cast<T*>(into);
+    product.lanes = product.b_row = product.c_row = kBlock;
     product.shape = shape;
     tiles<Multiply>(product);
   }
 
-  /// Adds `factor` times the inner product of two columns to a number.
-  void add_inner(const Entry* a, const Entry* b, const Number& factor, Number& total) const {
+  DAFAST_INLINE void inner(const Entry* a, const Entry* b, Number& result) const {
     Number sum = {};
     each([&](Index, int v, Index at) { sum[v] += a[at] * b[at]; });
-    for (int v = 0; v < kTileVectors; ++v) total[v] += factor[v] * sum[v];
+    for (int v = 0; v < kPanelEntries; ++v) result[v] = sum[v];
   }
 
-  /// Sets `sums_`, of which that of class 0 is what the others leave of zero, and `within_`.
-  void take_sums() {
-    each([&](Index, int, Index at) {
-      sums_[at] = Entry{};
-      within_[at] = splat(1.0);
-    });
+  /// Sets `shifts_` to w. The sum of class 0 is what the others leave of zero.
+  void measure_within() {
     for (Index k = p_.classes - 1; k >= 0; --k) {
-      Entry* own = sums_of(k);
-      if (k > 0) {
-        const Entry* panel = entries(p_.weights + lane_) + (k - 1) * p_.rank * kPanelEntries;
-        each([&](Index j, int v, Index at) {
-          own[at] = panel[j * kPanelEntries + v];
-          sums_[at] -= own[at];
-        });
-      }
-      const Number shares = {share(k, 0), share(k, 1), share(k, 2)};
-      each([&](Index, int v, Index at) { within_[at] -= shares[v] * own[at] * own[at]; });
+      const Entry* own = sum_of_class(k);
+      const bool is_last = k == p_.classes - 1;
+      Number shares;
+      for (int v = 0; v < kPanelEntries; ++v) shares[v] = share(k, v);
+      each([&, within = shifts_, first = first_sum_](Index, int v, Index at) {
+        const Entry sum = own[at];
+        within[at] = (is_last ? splat(1.0) : within[at]) - shares[v] * sum * sum;
+        if (k > 0) first[at] = (is_last ? Entry{} : first[at]) - sum;
+      });
     }
   }
 
-  /// Also sets `scales_` to 1 / w, and what error each solution may have.
+  /// Also sets `scales_` to 1 / w.
   void choose_amounts() {
     Number lowest = {}, between = {}, norm = {};
     each([&](Index j, int v, Index at) {
-      lowest[v] = smaller(lowest[v], within_[at] - p_.least_within[j]);
-      scales_[at] = 1 / within_[at];
+      lowest[v] = smaller(lowest[v], shifts_[at] - p_.least_within[j]);
+      scales_[at] = 1 / shifts_[at];
       between[v] += scales_[at] - 1;
     });
-    if (p_.squared_correlations) add_squared_norm(norm);
-    for (int v = 0; v < kTileVectors; ++v) {
+    if (p_.squared_correlations) set_squared_norm(norm);
+    for (int v = 0; v < kPanelEntries; ++v) {
       amount_[v] = splat(p_.amount);
       for (int l = 0; l < kLanes && p_.squared_correlations; ++l)
         amount_[v][l] = oracle_approximating(p_.varying, norm[v][l], p_.rows);
       kept_[v] = larger(1 - amount_[v], splat(kLeastKept));
       check_[v] = nan_unless(lowest[v] >= 0) + nan_unless(amount_[v] >= p_.least_amount);
       check_[v] += between[v] * 0;  // NaN if a class is empty.
-      // The class means' removal magnifies an error by no more than this divisor.
-      constexpr double kError = 3e-10;
-      allowed_[v] = kError / (1 + kept_[v] / amount_[v] * between[v]);
+      lowering_bound_[v] = 1 + kept_[v] / amount_[v] * between[v];
     }
   }
 
   /// That of the within-class correlations. With S = diag(1 / w), and the sum u and the share s of
   /// each class, they are T less the sum of s u u', with the root of S on both sides.
-  void add_squared_norm(Number& norm) {
-    const Number ones = {splat(1.0), splat(1.0), splat(1.0)};
+  void set_squared_norm(Number& norm) {
     multiply(p_.squared_correlations, Shape::lower_a, scales_, product_);
-    add_inner(scales_, product_, ones, norm);
-    Entry* first_product = shifts_;  // That of class 0 is what the others leave of zero.
+    inner(scales_, product_, norm);
+    Entry* const first_product = solved_;  // That of class 0 is what the others leave of zero.
     clear(first_product, size_);
     for (Index k = p_.classes - 1; k >= 0; --k) {
-      const Entry* own = sums_of(k);
-      each([&](Index, int, Index at) { given_[at] = scales_[at] * own[at]; });
-      if (k > 0) {
-        multiply(p_.correlations, Shape::lower_a, given_, product_);
-        each([&](Index, int, Index at) { first_product[at] -= product_[at]; });
-      }
-      const Number twice = {-2 * share(k, 0), -2 * share(k, 1), -2 * share(k, 2)};
-      add_inner(given_, k > 0 ? product_ : first_product, twice, norm);
-      for (Index l = 0; l <= k; ++l) {
-        Number inner = {};
-        add_inner(given_, sums_of(l), ones, inner);
-        for (int v = 0; v < kTileVectors; ++v)
-          norm[v] += (l < k ? 2 : 1) * share(k, v) * share(l, v) * inner[v] * inner[v];
-      }
-    }
-  }
-
-  /// Sets `shifts_` to -D, and `scales_` to the inverse of the diagonal of c + M D.
-  void split_diagonal() {
-    Number ratio;
-    for (int v = 0; v < kTileVectors; ++v) ratio[v] = kept_[v] / p_.base_kept;
-    each([&](Index j, int v, Index at) {
-      shifts_[at] = ratio[v] * p_.base_ridge - amount_[v] * within_[at];
-      scales_[at] = 1 / (ratio[v] - p_.inverse_diagonal[j] * shifts_[at]);
-    });
-  }
-
-  /// x = A^-1 u, as a sum of steps. Each is smaller than the last by about the same factor.
-  void solve(const Entry* u, Entry* x) {
-    constexpr int kMostSteps = 30;
-    Number first = {}, last;
-    multiply(p_.inverse, Shape::full, u, product_);
-    each([&](Index j, int v, Index at) {
-      x[at] = scales_[at] * (product_[at] + p_.inverse_diagonal[j] * u[at]);
-      given_[at] = shifts_[at] * x[at];
-      first[v] += x[at] * x[at];
-    });
-    for (int v = 0; v < kTileVectors; ++v) last[v] = first[v];
-    for (int steps = 1;; ++steps) {
-      Number squares = {};
-      multiply(p_.inverse, Shape::full, given_, product_);
+      const Entry* own = sum_of_class(k);
+      Number quadratic = {}, term = {};
       each([&](Index, int v, Index at) {
-        const Entry step = scales_[at] * product_[at];
-        x[at] += step;
-        given_[at] = shifts_[at] * step;
-        squares[v] += step * step;
+        step_[at] = scales_[at] * own[at];
+        term[v] += step_[at] * own[at];
       });
-      Entry unfinished{};
-      for (int v = 0; v < kTileVectors; ++v) {
-        const Entry limit = allowed_[v] * allowed_[v] * first[v] * last[v];
-        const Entry late = nan_unless(squares[v] * squares[v] <= limit);
-        if (steps == kMostSteps) check_[v] += late;
-        unfinished += check_[v] == 0 ? late : Entry{};
-        last[v] = squares[v];
+      if (k > 0) {
+        multiply(p_.correlations, Shape::lower_a, step_, product_);
+        each([&](Index, int v, Index at) {
+          first_product[at] -= product_[at];
+          quadratic[v] += step_[at] * product_[at];
+        });
+      } else {
+        inner(step_, first_product, quadratic);
       }
-      if (sum(unfinished) == 0) return;
+      for (int v = 0; v < kPanelEntries; ++v)
+        norm[v] += share(k, v) * (share(k, v) * term[v] * term[v] - 2 * quadratic[v]);
+      for (Index l = 0; l < k; ++l) {
+        inner(step_, sum_of_class(l), term);
+        for (int v = 0; v < kPanelEntries; ++v)
+          norm[v] += 2 * share(k, v) * share(l, v) * term[v] * term[v];
+      }
     }
+  }
+
+  static DAFAST_INLINE void round(Entry value, float* column, Index at) {
+    store(column + at * kLanes, __builtin_convertvector(value, Vec<float, kLanes>));
+  }
+
+  /// Whether a test holds in every lane that has not been refused.
+  template <class Test>
+  bool holds_for_all(Test test) const {
+    Entry failed{};
+    for (int v = 0; v < kPanelEntries; ++v)
+      failed += check_[v] == 0 ? nan_unless(test(v)) : Entry{};
+    return sum(failed) == 0;
+  }
+
+  /// Sets `shifts_` to D, and `scales_` to the inverse of the diagonal of c - M D.
+  void split_diagonal() {
+    Number largest = {}, on_diagonal = {}, squares = {};
+    for (int v = 0; v < kPanelEntries; ++v) ratio_[v] = kept_[v] / p_.base_kept;
+    each([&](Index j, int v, Index at) {
+      const Entry shift = ratio_[v] * p_.base_ridge - amount_[v] * shifts_[at];
+      const Entry scale = 1 / (ratio_[v] - p_.inverse_diagonal[j] * shift);
+      round(shifts_[at] = shift, rounded_shifts_, at);
+      round(scales_[at] = scale, rounded_scales_, at);
+      largest[v] = larger(largest[v], magnitude<double>(shift));
+      on_diagonal[v] = larger(on_diagonal[v], magnitude<double>(shift) * p_.inverse_diagonal[j]);
+      squares[v] += shift * scale * shift * scale;
+    });
+    for (int v = 0; v < kPanelEntries; ++v) {
+      constexpr double kWorstOverTypical = 4;  // For a random matrix it is 2.
+      shrinking_[v] = square_root(squares[v] * (p_.coupling / p_.rank));
+      distance_[v] = largest[v] / (ratio_[v] * p_.base_ridge);
+      damping_[v] =
+          smaller(distance_[v], on_diagonal[v] / ratio_[v] + kWorstOverTypical * shrinking_[v]);
+    }
+    saves_step_ = holds_for_all([&](int v) { return distance_[v] <= 1; });  // Unless c is small.
+  }
+
+  void multiply_by_inverse(const Entry* u, Entry* out) const {
+    multiply(p_.inverse, Shape::full, u, out);
+    each([&](Index j, int, Index at) { out[at] += p_.inverse_diagonal[j] * u[at]; });
+  }
+
+  /// Removing the class means magnifies an error by up to their lowering. As A is at least
+  /// (1 - distance) c B, that for B bounds it.
+  void set_allowed_errors() {
+    constexpr double kError = 3e-10;
+    for (int v = 0; v < kPanelEntries; ++v) {
+      ClassSystem system(p_, v * kLanes, solved_ + v, kPanelEntries, system_);
+      system.solve(splat(p_.base_kept));
+      allowed_[v] = kError * larger(1 / system.lowering() - distance_[v], 1 / lowering_bound_[v]);
+      if (saves_step_) allowed_[v] /= larger(damping_[v], allowed_[v]);
+    }
+  }
+
+  /// The squared lengths by which the steps of one class are judged.
+  struct Progress {
+    Number allowed, last;
+    int steps = 0;
+  };
+
+  /// `out` holds M u. This moves that to u, and sets `out` to B x.
+  void solve(Entry* u, Entry* out) {
+    Progress progress;
+    Number squares = {};
+    Entry* const x = solution_;
+    each([&](Index, int v, Index at) {
+      const Entry own = u[at], whole = out[at];
+      const Entry first = scales_[at] * whole;
+      out[at] = own;
+      u[at] = whole;
+      x[at] = first;
+      step_[at] = shifts_[at] * first;
+      squares[v] += first * first;
+    });
+    for (int v = 0; v < kPanelEntries; ++v) {
+      progress.allowed[v] = allowed_[v] * allowed_[v] * squares[v];
+      progress.last[v] = squares[v];
+    }
+
+    bool is_done = false;
+    while (!is_done && !float32_suffices(progress)) is_done = step_exactly(x, progress);
+    each([&](Index, int, Index at) {
+      round(step_[at], rounded_step_, at);
+      round(Entry{}, rounded_total_, at);
+    });
+    while (!is_done) is_done = step_in_float32(progress);
+
+    const auto whole = [&](Index at) {
+      return x[at] + load_as<double, kLanes>(rounded_total_ + at * kLanes);
+    };
+    if (saves_step_) {
+      Number inverse;
+      for (int v = 0; v < kPanelEntries; ++v) inverse[v] = 1 / ratio_[v];
+      each([&](Index, int v, Index at) {
+        out[at] = inverse[v] * (out[at] + shifts_[at] * whole(at));
+      });
+    } else {
+      each([&](Index, int, Index at) { x[at] = whole(at); });
+      multiply(p_.base, Shape::full, x, out);
+    }
+  }
+
+  bool float32_suffices(const Progress& progress) const {
+    constexpr double kRounding = 1.2e-7;  // Of a step in float32, beside its length.
+    return holds_for_all([&](int v) {
+      const Entry error = kRounding * shrinking_[v];
+      return error * error * progress.last[v] <= progress.allowed[v];
+    });
+  }
+
+  bool step_exactly(Entry* x, Progress& progress) {
+    Number squares = {};
+    multiply(p_.inverse, Shape::full, step_, product_);
+    each([&](Index, int v, Index at) {
+      const Entry change = scales_[at] * product_[at];
+      x[at] += change;
+      step_[at] = shifts_[at] * change;
+      squares[v] += change * change;
+    });
+    return is_last_step(squares, progress);
+  }
+
+  bool step_in_float32(Progress& progress) {
+    constexpr int kParts = kBlock / kRoundedLanes;
+    Rounded parts[kParts] = {};
+    multiply(p_.rounded_inverse, Shape::full, rounded_step_, rounded_product_);
+    const auto part_at = [](const float* column, Index at) {
+      return load<float, kRoundedLanes>(column + at);
+    };
+    for (Index row = 0, end = p_.rank * kBlock; row < end; row += kBlock) {
+      DAFAST_UNROLL
+      for (int part = 0; part < kParts; ++part) {
+        const Index at = row + part * kRoundedLanes;
+        const Rounded change = part_at(rounded_scales_, at) * part_at(rounded_product_, at);
+        store(rounded_total_ + at, part_at(rounded_total_, at) + change);
+        store(rounded_step_ + at, part_at(rounded_shifts_, at) * change);
+        parts[part] += change * change;
+      }
+    }
+    float lanes[kBlock];
+    __builtin_memcpy(lanes, parts, sizeof lanes);
+    Number squares;
+    for (int v = 0; v < kPanelEntries; ++v)
+      squares[v] = load_as<double, kLanes>(lanes + v * kLanes);
+    return is_last_step(squares, progress);
+  }
+
+  /// Each step is smaller than the last by about the same factor, which foretells the next.
+  bool is_last_step(const Number& squares, Progress& progress) {
+    constexpr int kMostSteps = 30;
+    const auto is_small = [&](int v) {
+      return squares[v] * squares[v] <= progress.allowed[v] * progress.last[v];
+    };
+    if (++progress.steps == kMostSteps) {
+      for (int v = 0; v < kPanelEntries; ++v) check_[v] += nan_unless(is_small(v));
+    }
+    if (holds_for_all(is_small)) return true;
+    for (int v = 0; v < kPanelEntries; ++v) progress.last[v] = squares[v];
+    return false;
   }
 
   const IteratedFit& p_;
-  const Index lane_, size_;
-  // A column for each class.
-  Entry* const sums_;
-  Entry* const solved_;
+  const Index size_;     // Of a column.
+  Entry* const solved_;  // A column for each class but the first.
   // One column each.
-  Entry* const within_;
+  Entry* const first_sum_;
   Entry* const shifts_;
   Entry* const scales_;
-  Entry* const given_;
+  Entry* const solution_;
+  Entry* const step_;  // Times D.
   Entry* const product_;
-  Number amount_, kept_, allowed_;
-  Number check_;  // NaN where the problem is refused.
+  float* const rounded_shifts_;
+  float* const rounded_scales_;
+  float* const rounded_step_;
+  float* const rounded_product_;
+  float* const rounded_total_;
+  Entry* const system_;  // Scratch for a `ClassSystem`.
+  Number amount_, kept_, ratio_;
+  Number lowering_bound_;  // No less than that of `ClassSystem`.
+  Number distance_;        // No less than the norm of M D / c.
+  Number shrinking_;       // The typical length of a step, over that of the one before.
+  Number damping_;         // Going from x to M z / c multiplies an error by about this, at worst.
+  Number allowed_;         // The error of x, beside its length.
+  Number check_;           // NaN where the problem is refused.
+  bool saves_step_;
 };
 
-void fit_iterated(const IteratedFit& problem) {
-  for (Index lane = 0; lane < problem.lanes; lane += kTileLanes<double>)
-    IteratedFitter(problem, lane).run();
-}
+void fit_iterated(const IteratedFit& problem) { IteratedFitter(problem).run(); }
 
 }  // namespace
 }  // namespace dafast::kernels::batch

@@ -82,7 +82,7 @@ struct PermutedFit {
   double divisor, amount;
   Index lanes;                        ///< The rest are standard panels with this many.
   const double *counts, *log_priors;  ///< A row for each class.
-  double* scratch;                    ///< `permuted_scratch` entries.
+  double* scratch;                    ///< `permuted_scratch` rows.
   /// `rank` rows for each class but the first. They hold its sum, and receive its weights.
   double* weights;
   double* biases;  ///< As in `BatchFit`.
@@ -90,7 +90,7 @@ struct PermutedFit {
 
 static constexpr Index permuted_scratch(Index rank, Index classes) {
   const Index order = padded_order(classes - 1);
-  return 3 * (rank * (2 * classes + 5) + order * order);
+  return rank * (classes + 8) + order * order;
 }
 
 /// The rows are turned so that their total scatter is diagonal. Shrinkage is towards the identity.
@@ -100,18 +100,25 @@ struct RotatedFit : PermutedFit {
   double least_value;  ///< A problem is refused unless its shrunk scatter is surely above this.
 };
 
-/// Each column has a total scatter of 1, or is zero. Shrinkage is towards the diagonal.
+/// Each column has a total scatter of 1, or is zero. Shrinkage is towards the diagonal. The weights
+/// are for rows that have been multiplied by the inverse below.
 struct IteratedFit : PermutedFit {
   /// For "oas", and else null: the total scatter and the squares of its entries. They are doubled
   /// below the diagonal and zero above it, which keeps their quadratic forms.
   const double *correlations, *squared_correlations;
   double rows, varying;  ///< The second counts the columns that are not zero.
-  /// The inverse of `base_kept` times the total scatter plus `base_ridge`, with its diagonal apart.
-  const double *inverse, *inverse_diagonal;
+  /// `base_kept` times the total scatter plus `base_ridge`, and its inverse with the diagonal
+  /// apart.
+  const double *base, *inverse, *inverse_diagonal;
+  const float* rounded_inverse;
+  double coupling;  ///< The mean squared length of a row of `inverse`.
   double base_kept, base_ridge;
   /// A problem is refused if a column's within-class scatter, or the amount, is below these.
   const double* least_within;
   double least_amount;
+  /// So it is if removing the class means lowers a variance by more than this factor, since that
+  /// magnifies the inverse's rounding.
+  double most_lowering;
 };
 
 /// A cache line of float64.
@@ -131,7 +138,7 @@ struct ChosenRows {
 struct Ranking {
   Panel<const double> scores;
   const std::int32_t* labels;
-  Index label_row, label_lane;  ///< Their strides. The second is 0 or 1.
+  Index label_row, label_lane;  ///< Their strides. The second is 0, or 1 in a standard panel.
   std::int32_t positive;
   double* scratch;  ///< Two entries for each row.
 };
