@@ -9,8 +9,8 @@
 namespace dafast::detail {
 namespace {
 
-/// About 15 microseconds: less than this does not repay waking a thread.
-constexpr double kWorkPerThread = 1.5e6;
+/// 10 to 20 microseconds: less than this does not repay waking a thread.
+constexpr double kWorkPerThread = 1e6;
 /// Often enough that Ctrl-C feels immediate, and seldom enough to cost nothing.
 constexpr std::chrono::milliseconds kReportInterval{50};
 
