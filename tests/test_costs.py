@@ -151,6 +151,25 @@ def test_predict_top_ranks_classes_whose_probabilities_underflow():
     assert labels.tolist() == [[0, 3, 4, 2, 1]] and top.tolist() == [[1, 0, 0, 0, 0]]
 
 
+@pytest.mark.parametrize("n_classes", [7, 1100])
+def test_predict_top_puts_impossible_classes_last(n_classes):
+    generator = np.random.default_rng(0)
+    weights, rows = generator.normal(size=(n_classes, 3)), generator.normal(size=(50, 3))
+    biases = np.where(np.arange(n_classes) % 3 == 0, -np.inf, 0)
+    scores = rows @ weights.T + biases
+    for k in (2, n_classes):
+        order = np.argsort(-scores, axis=1, kind="stable")[:, :k]
+        labels, top = Predictor.from_linear(weights, biases).predict_top(rows, k)
+        assert_array_equal(labels, order)
+        assert_close(top, np.take_along_axis(softmax(scores, axis=1), order, axis=1))
+
+
+def test_predict_top_calls_a_kernel_that_has_as_many_rows_as_columns():
+    X, y, new = held_out(30, 30, 3)
+    model = GDA(kernel=rbf_kernel).fit(X, y)
+    assert_close(model.predict_top(new, 1)[1][:, 0], model.predict_proba(new).max(axis=1))
+
+
 def test_the_first_of_float32_rows_is_what_predict_gives():
     X, y = gaussians(4000, 40, 2)
     lda = LDA().fit(X.astype(np.float32), y)

@@ -35,14 +35,18 @@ std::optional<py::array> predict(const Predictor& self, py::handle rows, py::non
   return codes;
 }
 
-std::pair<py::array, py::array> predict_top(const Predictor& self, const Input& X, Index k) {
+std::optional<std::pair<py::array, py::array>> predict_top(const Predictor& self, py::handle rows,
+                                                           Index k) {
+  const std::optional<Input> given = try_rows(rows, self.n_features());
+  if (!given) return {};
+  const Input& X = *given;
   const Result probabilities = new_result({X.rows, k}, is_embedding_type(X.scalar));
   py::array_t<std::int64_t> codes({X.rows, k});
   const View<std::int64_t> out = view(codes.mutable_data(), X.rows, k);
   released_unless(self.is_brief(X), [&](const Execution& execution) {
     self.predict_top(X, out, probabilities.output, execution);
   });
-  return {codes, probabilities.array};
+  return std::pair<py::array, py::array>(codes, probabilities.array);
 }
 
 using NumpyArrays = std::map<std::string, py::array>;

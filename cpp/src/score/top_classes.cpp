@@ -19,7 +19,7 @@ struct Contender {
 
 /// For each lane in turn, its `count` highest scores, descending. None may be NaN.
 template <class T>
-std::vector<Contender<T>> highest(const kernels::Panel<T>& panel, Index count) {
+std::vector<Contender<T>> highest_by_heaps(const kernels::Panel<T>& panel, Index count) {
   const View<T> scores = view_of(panel);
   // Each lane has a heap, with the weakest on top. Few classes beat that.
   std::vector<Contender<T>> heaps(panel.lanes * count);
@@ -46,14 +46,38 @@ std::vector<Contender<T>> highest(const kernels::Panel<T>& panel, Index count) {
   return heaps;
 }
 
+/// The same, by a pass over the classes for each place. Empty if one of those scores is not finite.
+template <class T>
+std::vector<Contender<T>> highest_by_passes(const kernels::Panel<T>& panel, Index count) {
+  const View<T> scores = view_of(panel);
+  std::vector<Contender<T>> top(panel.lanes * count);
+  std::vector<std::int64_t> best(panel.lanes);
+  Index places = 0;
+  for (; places < count && loops_for<T>().argmax(panel, best.data()); ++places) {
+    for (Index i = 0; i < panel.lanes; ++i)
+      top[i * count + places] = {std::exchange(scores(best[i], i), -kInfinity), best[i]};
+  }
+  for (Index i = 0; i < panel.lanes; ++i) {
+    for (const auto& [score, label] : Span(&top[i * count], places)) scores(label, i) = score;
+  }
+  if (places < count) top.clear();
+  return top;
+}
+
 /// Fills the results from row `first` on. Returns false if a row's scores were not finite.
 template <class T>
 bool write_top(const kernels::Panel<T>& scores, const View<std::int64_t>& labels,
                const Output& probabilities, Index first) {
-  if (!is_decided(scores)) return false;
+  // Heaps mispredict a branch for each class that enters. Up to here, passes cost less than that.
+  constexpr Index kMostClassesForPasses = 1000;
   // The scores rank the classes, since the probabilities of distant ones are all zero.
   const Index count = labels.cols;
-  const std::vector<Contender<T>> top = highest(scores, count);
+  std::vector<Contender<T>> top;
+  if (scores.rows <= kMostClassesForPasses) top = highest_by_passes(scores, count);
+  if (top.empty()) {
+    if (!is_decided(scores)) return false;
+    top = highest_by_heaps(scores, count);
+  }
   loops_for<T>().softmax(scores, false);
   MatrixOf<T> chances(scores.lanes, count);
   for (Index i = 0; i < scores.lanes; ++i) {

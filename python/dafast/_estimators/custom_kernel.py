@@ -34,6 +34,9 @@ class CustomKernelPredictor(Predictor):
     def _score(self, method: Method, X: Any, out: Any = None, owner: str | None = None) -> Any:
         return self._convert_and_score(method, X, out, owner)
 
+    def _rank_plain(self, X: Any, k: int) -> None:
+        """The core needs the kernel's values, not the rows."""
+
     def _score_on_device(self, method: Method, device: Any, X: Any, dtype: str) -> None:
         """The kernel is given NumPy arrays, as it was in the fit."""
 

@@ -198,10 +198,19 @@ class Predictor:
         n_classes = len(self._classes)
         if not isinstance(k, Integral) or not 1 <= k <= n_classes:
             raise ValueError(f"k must be from 1 to the number of classes, {n_classes}; got {k!r}")
+        found = self._rank_plain(X, k) if owner is None or self._names is None else None
+        if found is not None:
+            return self._classes.take(found[0]), found[1]
         return rank_rows(X, partial(self._rank_rows, k), self._columns(owner), k, self._classes)
 
+    def _rank_plain(self, X: Any, k: int) -> tuple[Array, Array] | None:
+        """None unless the core takes X as it is."""
+        return self._model.predict_top(X, k) if type(X) is np.ndarray else None
+
     def _rank_rows(self, k: int, rows: Rows) -> tuple[Array, Array]:
-        return with_names(self._classes, self._names, self._model.predict_top, rows, k)
+        found = with_names(self._classes, self._names, self._model.predict_top, rows, k)
+        assert found is not None  # The rows have been converted.
+        return found
 
     def _columns(self, owner: str | None) -> Columns:
         return Columns(owner or "Predictor", self.n_features, self._names, warns=bool(owner))
