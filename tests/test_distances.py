@@ -149,6 +149,32 @@ def test_a_distant_class_costs_the_near_ones_no_digits(shape):
     assert_allclose(lda.mahalanobis(X), reference.mahalanobis(X, lda.means_, lda.covariance_), 1e-7)
 
 
+@pytest.mark.parametrize("shape", [(900, 77, 3), WIDE])
+@pytest.mark.parametrize("model", SHRUNKEN, ids=repr)
+def test_a_row_does_not_depend_on_its_batch(model, shape):
+    X, y, new = held_out(*shape)
+    measure = clone(model).fit(X, y).mahalanobis
+    for count in (1, 2, 3, 13, 25):
+        assert_close(measure(new[:count]), measure(new)[:count], 1e-12)
+
+
+@pytest.mark.parametrize("shape", [TALL, WIDE])
+def test_float32_rows_far_from_zero(shape):
+    X, y, new = held_out(*shape)
+    model = LDA(shrinkage=0.2).fit(X + 1e5, y)
+    new = (new + 1e5).astype(np.float32)
+    assert_close(model.mahalanobis(new), model.mahalanobis(new.astype(np.float64)), 1e-5)
+
+
+@pytest.mark.parametrize("unit", [1e-304, 1e-150, 1e150, 1e300])
+def test_nearly_collinear_columns_in_extreme_units(unit):
+    X, y, new = held_out()
+    for rows in (X, new):
+        rows[:, 0] = rows[:, 1] + 1e-3 * rows[:, 0]
+    expected = LDA().fit(X, y).mahalanobis(new)
+    assert_close(LDA().fit(unit * X, y).mahalanobis(unit * new), expected, 1e-7)
+
+
 def test_a_perfect_separator_counts():
     X, y = gaussians()
     separated = np.c_[X, y]

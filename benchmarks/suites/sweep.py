@@ -125,7 +125,7 @@ def analysis_cases() -> list[Case]:
         ),
         *(
             job("distances", analysis.distances, table, 3, model="lda", method="mahalanobis")
-            for table in (sizes[0], crowded)
+            for table in (sizes[0], crowded, Table(3_001, 29, 41), Table(13, 311, 13))
         ),
         *(job("lda-predict_top", analysis.top_classes, t, 3, k=3) for t in (*sizes, crowded)),
         *(job("lda-predict-costs", analysis.least_cost, t, 3) for t in (*sizes, crowded)),

@@ -59,9 +59,19 @@ Eigen::Map<VectorOf<T>> of_class(const kernels::Panel<T>& scores, Index label) {
 /// Returns false if a row has no finite distance.
 template <class T>
 bool to_squared_distances(const kernels::Panel<T>& scores) {
-  if (!is_decided(scores)) return false;
-  for (Index k = 0; k < scores.rows; ++k)
-    of_class(scores, k) = (2 * of_class(scores, k).min(0)).abs();  // Never minus zero.
+  kernels::Activation<T> activation{};
+  activation.function = kernels::Function::squared_distance;
+  if (loops_for<T>().activate(scores, activation)) return true;
+  // A class without rows is infinitely far away, which is no failure.
+  const View<T> distances = view_of(scores);
+  for (Index i = 0; i < scores.lanes; ++i) {
+    bool has_finite = false;
+    for (Index k = 0; k < scores.rows; ++k) {
+      if (std::isnan(distances(k, i))) return false;
+      has_finite |= std::isfinite(distances(k, i));
+    }
+    if (!has_finite) return false;
+  }
   return true;
 }
 

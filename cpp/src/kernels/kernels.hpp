@@ -125,7 +125,15 @@ struct RowBlock {
   Index ribbon_stride;
 };
 
-enum class Function { identity, rbf_of_products, decay, polynomial, polynomial_rest, sigmoid };
+enum class Function {
+  identity,
+  rbf_of_products,
+  decay,
+  polynomial,
+  polynomial_rest,
+  sigmoid,
+  squared_distance  ///< From minus half of it, which rounding may have made positive.
+};
 
 /// Turns inner products or distances into kernel values.
 template <class T>

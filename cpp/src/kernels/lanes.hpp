@@ -18,10 +18,17 @@ void fill(const Panel<T>& out, const T* values) {
 template <class T>
 void standardize(const Panel<T>& in, const T* high, const T* low, const T* scale, T* out) {
   const auto [data, stride, rows, lanes] = in;
-  for (Index j = 0; j < lanes; j += kWidth<T>) {
-    for (Index i = 0; i < rows; ++i) {
-      store(out + i * stride + j, (load(data + i * stride + j) - high[i] - low[i]) * scale[i]);
+  for (Index i = 0; i < rows; ++i) {
+    const T first = high[i], second = low[i], factor = scale[i];
+    const auto one = [&](Index j) __attribute__((always_inline)) {
+      store(out + i * stride + j, (load(data + i * stride + j) - first - second) * factor);
+    };
+    Index j = 0;
+    for (; j + kPanel<T> <= lanes; j += kPanel<T>) {
+      DAFAST_UNROLL
+      for (Index k = 0; k < kPanel<T>; k += kWidth<T>) one(j + k);
     }
+    for (; j < lanes; j += kWidth<T>) one(j);
   }
 }
 
@@ -210,6 +217,8 @@ bool activate(const Panel<T>& values, const Activation<T>& activation) {
         const V step = v * f.gamma - (f.of_rows[i] - f.coef0) * (ratio - T(1));
         return power_rest<T>(ratio * f.of_rows[i], step, f.degree);
       });
+    case Function::squared_distance:  // Never minus zero, and NaN for a score of infinity.
+      return map_values(values, [](V v, Index, Index) { return v >= 0 ? v - v : v * T(-2); });
     case Function::sigmoid:
       return map_values(values, [f](V v, Index, Index) {
         const V x = v * f.gamma + f.coef0;

@@ -82,6 +82,21 @@ struct InRibbons {
   Index stride;
 };
 
+/// One step along the depth, for a tile's rows from `first_row` on.
+template <class Pairing, class Operands, class V, int kRows, int kVectors>
+DAFAST_INLINE void add_step(Operands& operands, V (&sums)[kRows][kVectors], int first_row = 0) {
+  V right[kVectors];
+  DAFAST_UNROLL
+  for (int j = 0; j < kVectors; ++j) right[j] = operands.right(j);
+  DAFAST_UNROLL
+  for (int i = 0; i < kRows; ++i) {
+    if (i < first_row) continue;
+    DAFAST_UNROLL
+    for (int j = 0; j < kVectors; ++j) sums[i][j] += Pairing::pair(operands.left(i), right[j]);
+  }
+  operands.advance();
+}
+
 template <class Pairing, class Operands, int kRows, int kVectors, class T, class Out>
 __attribute__((noinline)) void tile(const Product<T, Out>& p, Index row, Index lane, Index depth) {
   Operands operands(p, row, lane);
@@ -97,27 +112,16 @@ __attribute__((noinline)) void tile(const Product<T, Out>& p, Index row, Index l
       __builtin_prefetch(c + i * c_row + j * kWidth<T>, 1);
     }
   }
-  const auto step = [&]() __attribute__((always_inline)) {
-    Vec<T> right[kVectors];
-    DAFAST_UNROLL
-    for (int j = 0; j < kVectors; ++j) right[j] = operands.right(j);
-    DAFAST_UNROLL
-    for (int i = 0; i < kRows; ++i) {
-      DAFAST_UNROLL
-      for (int j = 0; j < kVectors; ++j) sums[i][j] += Pairing::pair(operands.left(i), right[j]);
-    }
-    operands.advance();
-  };
   if (p.prefetch) {
     const char* next = p.prefetch->next;
     for (const char* end = p.prefetch->end; depth > 0 && next < end;
          --depth, next += kFetchedPerStep) {
       __builtin_prefetch(next, 0, 2);
-      step();
+      add_step<Pairing>(operands, sums);
     }
     p.prefetch->next = next;
   }
-  for (; depth > 0; --depth) step();
+  for (; depth > 0; --depth) add_step<Pairing>(operands, sums);
 
   const Index lanes = p.lanes - lane;
   const Update update = p.update;
@@ -152,9 +156,49 @@ void multiply_ribbons(const Product<T, double>& p) {
   }
 }
 
+/// C = A B for a lower triangle A, and one whole tile's lanes. Its tiles are shallow, and would
+/// spend a fifth of their time on starting and ending, so here they follow on in one loop.
+template <class T>
+__attribute__((noinline)) void multiply_by_triangle(const Product<T>& p, Index lane) {
+  const Index odd_rows = p.rows % kTileRows;
+  if (odd_rows > 0) tile_at<Multiply, Strided<T>>(p, 0, odd_rows, lane);
+  const char* next = p.prefetch ? p.prefetch->next : nullptr;
+  const char* const end = p.prefetch ? p.prefetch->end : nullptr;
+  for (Index row = odd_rows, rows = p.rows, c_row = p.c_row; row < rows; row += kTileRows) {
+    Strided<T> operands(p, row, lane);
+    Vec<T> sums[kTileRows][kTileVectors] = {};
+    for (Index k = 0; k < odd_rows; ++k) add_step<Multiply>(operands, sums);
+    for (Index blocks = row / kTileRows; blocks > 0; --blocks) {
+      if (next < end) {
+        DAFAST_UNROLL
+        for (Index at = 0; at < kTileRows * kFetchedPerStep; at += 64)
+          __builtin_prefetch(next + at, 0, 2);
+        next += kTileRows * kFetchedPerStep;
+      }
+      DAFAST_UNROLL
+      for (int k = 0; k < kTileRows; ++k) add_step<Multiply>(operands, sums);
+    }
+    DAFAST_UNROLL
+    for (int k = 0; k < kTileRows; ++k) add_step<Multiply>(operands, sums, k);
+    T* const c = p.c + row * c_row + lane;
+    DAFAST_UNROLL
+    for (int i = 0; i < kTileRows; ++i) {
+      DAFAST_UNROLL
+      for (int j = 0; j < kTileVectors; ++j) store(c + i * c_row + j * kWidth<T>, sums[i][j]);
+    }
+  }
+  if (p.prefetch) p.prefetch->next = next;
+}
+
 template <class Pairing, class T>
 void sweep(const Product<T>& p) {
+  const bool is_triangle = std::is_same_v<Pairing, Multiply> && p.shape == Shape::lower_a &&
+                           p.update == Update::assign && p.rows <= p.depth;
   for (Index lane = 0; lane < p.lanes; lane += kTileLanes<T>) {
+    if (is_triangle && lane + kTileLanes<T> <= p.lanes) {
+      multiply_by_triangle(p, lane);
+      continue;
+    }
     for (Index row = 0, rows; row < p.rows; row += rows) {
       // A last tile of one or two rows would wait on its own sums, so share the rows evenly.
       const Index left = p.rows - row;

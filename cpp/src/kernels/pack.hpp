@@ -52,17 +52,17 @@ T convert_rows(const S* data, const Source source, const T* shift, T* out, Index
 
 template <int N, class T, class S>
 T convert_columns(const S* data, const Source source, const T* shift, T* out, Index stride) {
-  Vec<T, N> check{};
+  constexpr int kChecks = 4;  // One would wait on itself.
+  Vec<T, N> checks[kChecks] = {};
   const auto convert_square = [&](Index next_row, Index next_col) __attribute__((always_inline)) {
     const Index i = lesser(next_row, source.rows - N), j = lesser(next_col, source.cols - N);
     const Vec<T, N> centre = shift ? load<T, N>(shift + i) : Vec<T, N>{};
-    Vec<T, N> square[N], square_check{};
+    Vec<T, N> square[N];
     DAFAST_UNROLL
     for (int k = 0; k < N; ++k) {
       square[k] = load_as<T, N>(data + (j + k) * source.col_stride + i) - centre;
-      square_check += square[k] * T(0);
+      checks[k % kChecks] += square[k] * T(0);
     }
-    check += square_check;
     transpose(square);
     DAFAST_UNROLL
     for (int k = 0; k < N; ++k) store(out + (i + k) * stride + j, square[k]);
@@ -77,7 +77,7 @@ T convert_columns(const S* data, const Source source, const T* shift, T* out, In
       for (Index i = 0; i < source.rows; i += N) convert_square(i, j);
     }
   }
-  return sum(check);
+  return sum((checks[0] + checks[1]) + (checks[2] + checks[3]));
 }
 
 // Masks let a transposition that is narrower than a vector on one side stay in registers.

@@ -3,7 +3,7 @@
 namespace dafast::detail {
 namespace {
 
-/// As many as a call has in use at once: its batch, and the expected costs.
+/// As many as a call has in use at once: its batch, and a whitened row or the expected costs.
 constexpr int kSpares = 2;
 
 /// A stack of the memory that is not in use. Plain pointers stay valid for calls that come after

@@ -41,4 +41,9 @@ class GaussianScorer : public Scorer {
 /// The same class in float32, whose correction takes up what its mean loses.
 Gaussian<float> in_float32(const Gaussian<double>& exact);
 
+/// Multiplies standardized rows, which each have a lane, by the Gaussian's weights.
+template <class T>
+void apply_weights(const Gaussian<T>& gaussian, const kernels::Panel<T>& rows,
+                   const kernels::Panel<T>& out, kernels::Prefetch* prefetch);
+
 }  // namespace dafast::detail

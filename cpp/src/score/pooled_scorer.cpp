@@ -5,10 +5,32 @@
 #include "score/gaussian_scorer.hpp"
 
 namespace dafast::detail {
+namespace {
+
+Matrix apply(const Gaussian<double>& map, Matrix centred) {
+  if (map.scale.size() > 0) centred = scale_columns(std::move(centred), map.scale);
+  return map.weights.rows() > 0 ? product_transposed(centred, map.weights) : centred;
+}
+
+/// That saves a pass over the rows. In extreme units the weights would overflow, and it is left.
+void move_scale_into_weights(Gaussian<double>& map) {
+  if (map.weights.rows() == 0) return;
+  Matrix scaled = scale_columns(map.weights, map.scale);
+  if (!scaled.allFinite()) return;
+  map.weights = std::move(scaled);
+  map.scale.resize(0);
+}
+
+/// What the classes' own squares add to their outputs.
+Vector half_squares(const Matrix& means, bool is_subtracted) {
+  return squared_row_norms(means) * (is_subtracted ? 0.5 : -0.5);
+}
+
+}  // namespace
 
 PooledScorer::PooledScorer(const std::vector<Gaussian<double>>& gaussians, const Matrix& means,
                            const Vector& bias, bool whitening_suits_float32)
-    : exact_{{}, bias}, features_(means.cols()) {
+    : exact_{gaussians[0].mean, {}, bias}, features_(means.cols()) {
   for (const Gaussian<double>& gaussian : gaussians) {
     const bool is_low_rank = gaussian.metric == Metric::low_rank;
     if (is_low_rank) {
@@ -31,26 +53,39 @@ PooledScorer::PooledScorer(const std::vector<Gaussian<double>>& gaussians, const
       term.map.scale *= std::sqrt(0.5);
       term.means *= std::sqrt(0.5);
     } else {
-      exact_.bias += squared_row_norms(term.means) * (term.is_subtracted ? 0.5 : -0.5);
+      exact_.bias += half_squares(term.means, term.is_subtracted);
     }
     term.means = side_by_side(term.means, Matrix::Ones(outputs(), 1));
+    move_scale_into_weights(term.map);
+    if (term.map.scale.size() > 0) scaled_rows_ = features_;
   }
 }
 
 void PooledScorer::add_term(Gaussian<double> map, const Matrix& means, bool is_subtracted) {
-  Matrix mapped = scale_columns(means, map.scale);
-  if (map.weights.rows() > 0) mapped = product_transposed(mapped, map.weights);
+  map.mean.setZero();
+  Matrix mapped = apply(map, means);
   most_rows_ = std::max(most_rows_, map.weights.rows());
   const double work_per_weight = map.metric == Metric::triangular ? 1 : 2;
-  row_work_ += work_per_weight * map.weights.size() + 2 * mapped.size() + 8 * features_;
+  row_work_ +=
+      work_per_weight * map.weights.size() + 2 * mapped.size() + kElementWork * mapped.cols() / 2;
   exact_.terms.push_back({std::move(map), std::move(mapped), is_subtracted});
 }
 
 const PooledScorer::Terms<float>& PooledScorer::rounded() const {
   return rounded_.get([this] {
-    Terms<float> copy{{}, exact_.bias.cast<float>()};
-    for (const Term<double>& term : exact_.terms)
-      copy.terms.push_back({in_float32(term.map), term.means.cast<float>(), term.is_subtracted});
+    // The rows are centred about the rounded centre, so the means move with it.
+    const Matrix shift = (exact_.centre - float32::rounded(exact_.centre)).matrix();
+    Terms<float> copy{exact_.centre.cast<float>(), {}, {}};
+    Vector bias = exact_.bias;
+    for (const Term<double>& term : exact_.terms) {
+      Matrix means = term.means;
+      auto mapped = means.leftCols(means.cols() - 1);
+      bias -= half_squares(mapped, term.is_subtracted);
+      mapped.rowwise() += apply(term.map, shift).row(0);
+      bias += half_squares(mapped, term.is_subtracted);
+      copy.terms.push_back({in_float32(term.map), means.cast<float>(), term.is_subtracted});
+    }
+    copy.bias = bias.cast<float>();
     return copy;
   });
 }
@@ -68,17 +103,21 @@ bool PooledScorer::score(const Batch<T>& batch, const Terms<T>& sum) const {
   const kernels::Loops<T>& loops = loops_for<T>();
   const Index stride = batch.out.stride, lanes = batch.out.lanes;
   const kernels::Panel<T> rows{batch.scratch, stride, features_, lanes};
-  const kernels::Panel<T> centred{rows.data + features_ * stride, stride, features_, lanes};
-  if (!read_lanes<T>(batch.rows, nullptr, rows.data, stride)) return false;
+  const kernels::Panel<T> scaled{rows.data + features_ * stride, stride, features_, lanes};
+  T* const after_scaled = scaled.data + scaled_rows_ * stride;
+  if (!read_lanes<T>(batch.rows, sum.centre.data(), rows.data, stride)) return false;
   loops.fill(batch.out, sum.bias.data());
   for (const auto& [map, means, is_subtracted] : sum.terms) {
-    loops.standardize(rows, map.mean.data(), map.correction.data(), map.scale.data(), centred.data);
-    kernels::Panel<T> mapped = centred;  // Either has room for one more row.
+    kernels::Panel<T> mapped = rows;  // In the end it has room for one more row.
+    if (map.scale.size() > 0) {
+      loops.standardize(rows, map.mean.data(), map.correction.data(), map.scale.data(),
+                        scaled.data);
+      mapped = scaled;
+    }
     if (map.weights.rows() > 0) {
-      mapped = {centred.data + (features_ + 1) * stride, stride, map.weights.rows(), lanes};
-      const Shape shape = map.metric == Metric::triangular ? Shape::lower_a : Shape::full;
-      multiply(view(map.weights), view_of(centred), view_of(mapped),
-               {Update::assign, shape, batch.prefetch});
+      const kernels::Panel<T> whitened{after_scaled, stride, map.weights.rows(), lanes};
+      apply_weights(map, mapped, whitened, batch.prefetch);
+      mapped = whitened;
     }
     if (by_differences_) {
       const Update update = is_subtracted ? Update::add : Update::subtract;
@@ -88,9 +127,9 @@ bool PooledScorer::score(const Batch<T>& batch, const Terms<T>& sum) const {
       continue;
     }
     // The column of ones passes this last row on to every class.
-    T* const half_squares = mapped.data + mapped.rows * stride;
-    std::fill_n(half_squares, stride, T{0});
-    loops.add_squares(mapped, -0.5, half_squares);
+    T* const own_squares = mapped.data + mapped.rows * stride;
+    std::fill_n(own_squares, stride, T{0});
+    loops.add_squares(mapped, -0.5, own_squares);
     mapped.rows += 1;
     multiply(view(means), view_of(mapped), view_of(batch.out),
              {is_subtracted ? Update::subtract : Update::add, Shape::full, batch.prefetch});

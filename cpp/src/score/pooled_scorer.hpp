@@ -17,7 +17,7 @@ class PooledScorer : public Scorer {
 
   Index outputs() const override { return exact_.bias.size(); }
   void prepare(const Input& X, bool in_float32) const override;
-  Index scratch_rows() const override { return 2 * features_ + most_rows_ + 2; }
+  Index scratch_rows() const override { return features_ + scaled_rows_ + most_rows_ + 1; }
   double row_work() const override { return row_work_; }
   bool score(const Batch<double>& batch) const override { return score(batch, exact_); }
   bool allows_float32(const Input& X) const override;
@@ -27,13 +27,15 @@ class PooledScorer : public Scorer {
   /// A linear map of the rows. The squared distance after it is added, or else subtracted.
   template <class T>
   struct Term {
-    Gaussian<T> map;    ///< With no weights, it only standardizes.
+    /// Of the centred rows. It may lack weights, or have taken its scale into them.
+    Gaussian<T> map;
     MatrixOf<T> means;  ///< The classes' means after the map, and then a column of ones.
     bool is_subtracted;
   };
 
   template <class T>
   struct Terms {
+    VectorOf<T> centre;
     std::vector<Term<T>> terms;
     VectorOf<T> bias;
   };
@@ -46,6 +48,7 @@ class PooledScorer : public Scorer {
   Terms<double> exact_;
   Lazy<Terms<float>> rounded_;
   Index features_, most_rows_ = 0;
+  Index scaled_rows_ = 0;  // Of scratch, for the terms that have a scale.
   double row_work_ = 0;
   bool by_differences_, float32_suffices_;
 };

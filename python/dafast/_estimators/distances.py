@@ -42,12 +42,15 @@ class Measuring(Discriminant):
         solved = self._solved()
         if "distances" not in solved.cache:
             solved.cache["distances"] = _Distances(solved.model, solved.classes, solved.names)
-        score = partial(solved.cache["distances"].score, method)
-        if type(X) is np.ndarray and solved.names is None and (result := score(X)) is not None:
-            return result  # The core declines an array that needs converting.
+        distances = solved.cache["distances"]
+        if type(X) is np.ndarray and solved.names is None:
+            # The core takes a plain array as it is, and declines one that needs converting.
+            result = getattr(distances.core, method)(X)
+            if result is not None:
+                return result
         columns = Columns(type(self).__name__, solved.n_features, solved.names)
         row_shape = () if method == "score_samples" else (len(solved.classes),)
-        return score_rows(X, score, columns, row_shape)
+        return score_rows(X, partial(distances.score, method), columns, row_shape)
 
 
 class _Distances:
@@ -55,10 +58,10 @@ class _Distances:
 
     def __init__(self, model: Any, classes: Array, names: list[str] | None) -> None:
         self._model, self._classes, self._names = model, classes, names
-        self._core = with_names(classes, names, _core.ClassDistances, model)
+        self.core = with_names(classes, names, _core.ClassDistances, model)
 
     def score(self, method: str, rows: Rows, out: None = None) -> Array:
-        return with_names(self._classes, self._names, getattr(self._core, method), rows)
+        return with_names(self._classes, self._names, getattr(self.core, method), rows)
 
     def __reduce__(self) -> tuple[Any, ...]:
         file = files.pack(self._model, self._classes, self._names, {}, is_stream=True)
