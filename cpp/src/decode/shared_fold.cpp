@@ -147,10 +147,10 @@ class Inverted : public SharedFold {
     inverse_ = gram(view(base.inverse_factor()));
     test_ = product(rows.test, inverse_);
     inverse_diagonal_ = inverse_.diagonal().transpose();
-    inverse_.diagonal().setZero();
     fit_.most_lowering = kMostRoundings / inverse_diagonal_.maxCoeff();
     rounded_inverse_ = inverse_.cast<float>();
-    fit_.coupling = inverse_.squaredNorm() / inverse_.rows();
+    rounded_inverse_.diagonal().setZero();
+    fit_.coupling = rounded_inverse_.squaredNorm() / rank();
     fit_.base = base_.data();
     fit_.inverse = inverse_.data();
     fit_.rounded_inverse = rounded_inverse_.data();

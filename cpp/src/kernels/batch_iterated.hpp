@@ -22,9 +22,8 @@ class IteratedFitter {
   explicit IteratedFitter(const IteratedFit& problem)
       : p_(problem),
         size_(p_.rank * kPanelEntries),
-        solved_(entries(p_.scratch)),
-        first_sum_(solved_ + (p_.classes - 1) * size_),
-        shifts_(first_sum_ + size_),
+        sums_(entries(p_.scratch)),
+        shifts_(sums_ + p_.classes * size_),
         scales_(shifts_ + size_),
         solution_(scales_ + size_),
         step_(solution_ + size_),
@@ -40,11 +39,12 @@ class IteratedFitter {
     measure_within();
     choose_amounts();
     split_diagonal();
-    for (Index k = 1; k < p_.classes; ++k) multiply_by_inverse(sum_of_class(k), solved_of(k));
+    for (Index k = 1; k < p_.classes; ++k)
+      multiply(p_.inverse, Shape::full, sum_of_class(k), weights_of(k));
     set_allowed_errors();
-    for (Index k = 1; k < p_.classes; ++k) solve(sum_of_class(k), solved_of(k));
+    for (Index k = 1; k < p_.classes; ++k) solve(sum_of_class(k), weights_of(k));
     for (int v = 0; v * kLanes < p_.lanes; ++v) {
-      ClassSystem system(p_, v * kLanes, solved_ + v, kPanelEntries, system_);
+      ClassSystem system(p_, v * kLanes, sum_of_class(1) + v, kPanelEntries, system_);
       system.solve(kept_[v]);
       system.write(check_[v] + nan_unless(system.lowering() <= p_.most_lowering));
     }
@@ -66,10 +66,8 @@ class IteratedFitter {
     }
   }
 
-  Entry* sum_of_class(Index k) const {
-    return k == 0 ? first_sum_ : entries(p_.weights) + (k - 1) * size_;
-  }
-  Entry* solved_of(Index k) const { return solved_ + (k - 1) * size_; }
+  Entry* sum_of_class(Index k) const { return sums_ + k * size_; }
+  Entry* weights_of(Index k) const { return entries(p_.weights) + (k - 1) * size_; }
   Entry share(Index k, int v) const { return 1 / entries(p_.counts)[k * kPanelEntries + v]; }
 
   template <class T>
@@ -91,18 +89,27 @@ class IteratedFitter {
     for (int v = 0; v < kPanelEntries; ++v) result[v] = sum[v];
   }
 
-  /// Sets `shifts_` to w. The sum of class 0 is what the others leave of zero.
+  /// Sets `sums_`, of which that of class 0 is what the others leave of zero, and `shifts_` to w.
   void measure_within() {
-    for (Index k = p_.classes - 1; k >= 0; --k) {
-      const Entry* own = sum_of_class(k);
-      const bool is_last = k == p_.classes - 1;
-      Number shares;
-      for (int v = 0; v < kPanelEntries; ++v) shares[v] = share(k, v);
-      each([&, within = shifts_, first = first_sum_](Index, int v, Index at) {
-        const Entry sum = own[at];
-        within[at] = (is_last ? splat(1.0) : within[at]) - shares[v] * sum * sum;
-        if (k > 0) first[at] = (is_last ? Entry{} : first[at]) - sum;
-      });
+    const Index classes = p_.classes, size = size_;
+    const Entry* const given = weights_of(1);
+    Entry *const sums = sums_, *const within = shifts_, *const shares = system_;
+    for (Index at = 0; at < classes * kPanelEntries; ++at) shares[at] = 1 / entries(p_.counts)[at];
+    for (Index row = 0; row < size; row += kPanelEntries) {
+      Number first = {}, between = {};
+      for (Index k = 1; k < classes; ++k) {
+        DAFAST_UNROLL
+        for (int v = 0; v < kPanelEntries; ++v) {
+          const Entry sum = sums[k * size + row + v] = given[(k - 1) * size + row + v];
+          first[v] -= sum;
+          between[v] += shares[k * kPanelEntries + v] * sum * sum;
+        }
+      }
+      DAFAST_UNROLL
+      for (int v = 0; v < kPanelEntries; ++v) {
+        sums[row + v] = first[v];
+        within[row + v] = 1 - between[v] - shares[v] * first[v] * first[v];
+      }
     }
   }
 
@@ -131,7 +138,7 @@ class IteratedFitter {
   void set_squared_norm(Number& norm) {
     multiply(p_.squared_correlations, Shape::lower_a, scales_, product_);
     inner(scales_, product_, norm);
-    Entry* const first_product = solved_;  // That of class 0 is what the others leave of zero.
+    Entry* const first_product = solution_;  // That of class 0 is what the others leave of zero.
     clear(first_product, size_);
     for (Index k = p_.classes - 1; k >= 0; --k) {
       const Entry* own = sum_of_class(k);
@@ -195,17 +202,12 @@ class IteratedFitter {
     saves_step_ = holds_for_all([&](int v) { return distance_[v] <= 1; });  // Unless c is small.
   }
 
-  void multiply_by_inverse(const Entry* u, Entry* out) const {
-    multiply(p_.inverse, Shape::full, u, out);
-    each([&](Index j, int, Index at) { out[at] += p_.inverse_diagonal[j] * u[at]; });
-  }
-
   /// Removing the class means magnifies an error by up to their lowering. As A is at least
   /// (1 - distance) c B, that for B bounds it.
   void set_allowed_errors() {
     constexpr double kError = 3e-10;
     for (int v = 0; v < kPanelEntries; ++v) {
-      ClassSystem system(p_, v * kLanes, solved_ + v, kPanelEntries, system_);
+      ClassSystem system(p_, v * kLanes, sum_of_class(1) + v, kPanelEntries, system_);
       system.solve(splat(p_.base_kept));
       allowed_[v] = kError * larger(1 / system.lowering() - distance_[v], 1 / lowering_bound_[v]);
       if (saves_step_) allowed_[v] /= larger(damping_[v], allowed_[v]);
@@ -218,18 +220,14 @@ class IteratedFitter {
     int steps = 0;
   };
 
-  /// `out` holds M u. This moves that to u, and sets `out` to B x.
-  void solve(Entry* u, Entry* out) {
+  /// Replaces u by B x. `product` is M u, which times `scales_` is the first step.
+  void solve(Entry* u, const Entry* product) {
     Progress progress;
     Number squares = {};
-    Entry* const x = solution_;
     each([&](Index, int v, Index at) {
-      const Entry own = u[at], whole = out[at];
-      const Entry first = scales_[at] * whole;
-      out[at] = own;
-      u[at] = whole;
-      x[at] = first;
-      step_[at] = shifts_[at] * first;
+      const Entry first = scales_[at] * product[at];
+      round(shifts_[at] * first, rounded_step_, at);
+      round(Entry{}, rounded_total_, at);
       squares[v] += first * first;
     });
     for (int v = 0; v < kPanelEntries; ++v) {
@@ -238,25 +236,27 @@ class IteratedFitter {
     }
 
     bool is_done = false;
-    while (!is_done && !float32_suffices(progress)) is_done = step_exactly(x, progress);
-    each([&](Index, int, Index at) {
-      round(step_[at], rounded_step_, at);
-      round(Entry{}, rounded_total_, at);
-    });
+    const bool has_exact_steps = !float32_suffices(progress);
+    if (has_exact_steps) {
+      each([&](Index, int, Index at) {
+        solution_[at] = scales_[at] * product[at];
+        step_[at] = shifts_[at] * solution_[at];
+      });
+      while (!is_done && !float32_suffices(progress)) is_done = step_exactly(progress);
+    }
     while (!is_done) is_done = step_in_float32(progress);
 
-    const auto whole = [&](Index at) {
-      return x[at] + load_as<double, kLanes>(rounded_total_ + at * kLanes);
+    const auto x = [&](Index at) {
+      const Entry exact = has_exact_steps ? solution_[at] : scales_[at] * product[at];
+      return exact + load_as<double, kLanes>(rounded_total_ + at * kLanes);
     };
     if (saves_step_) {
       Number inverse;
       for (int v = 0; v < kPanelEntries; ++v) inverse[v] = 1 / ratio_[v];
-      each([&](Index, int v, Index at) {
-        out[at] = inverse[v] * (out[at] + shifts_[at] * whole(at));
-      });
+      each([&](Index, int v, Index at) { u[at] = inverse[v] * (u[at] + shifts_[at] * x(at)); });
     } else {
-      each([&](Index, int, Index at) { x[at] = whole(at); });
-      multiply(p_.base, Shape::full, x, out);
+      each([&](Index, int, Index at) { solution_[at] = x(at); });
+      multiply(p_.base, Shape::full, solution_, u);
     }
   }
 
@@ -268,13 +268,13 @@ class IteratedFitter {
     });
   }
 
-  bool step_exactly(Entry* x, Progress& progress) {
+  bool step_exactly(Progress& progress) {
     Number squares = {};
     multiply(p_.inverse, Shape::full, step_, product_);
-    each([&](Index, int v, Index at) {
-      const Entry change = scales_[at] * product_[at];
-      x[at] += change;
-      step_[at] = shifts_[at] * change;
+    each([&](Index j, int v, Index at) {
+      const Entry change = scales_[at] * (product_[at] - p_.inverse_diagonal[j] * step_[at]);
+      solution_[at] += change;
+      round(step_[at] = shifts_[at] * change, rounded_step_, at);
       squares[v] += change * change;
     });
     return is_last_step(squares, progress);
@@ -320,10 +320,9 @@ class IteratedFitter {
   }
 
   const IteratedFit& p_;
-  const Index size_;     // Of a column.
-  Entry* const solved_;  // A column for each class but the first.
+  const Index size_;   // Of a column.
+  Entry* const sums_;  // A column for each class.
   // One column each.
-  Entry* const first_sum_;
   Entry* const shifts_;
   Entry* const scales_;
   Entry* const solution_;

@@ -6,6 +6,15 @@
 namespace dafast::kernels::batch {
 namespace {
 
+/// offsets[i], by a load that it shares with its neighbour. Loads are what limits `sum_chosen`.
+DAFAST_INLINE std::uint32_t read_in_pairs(const std::int32_t* offsets, int i) {
+  std::uint64_t pair;
+  __builtin_memcpy(&pair, offsets + i / 2 * 2, sizeof pair);
+  asm("" : "+r"(pair));  // Or the compiler would load each half for itself.
+  const bool is_high = i % 2 == (__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__);
+  return is_high ? pair >> 32 : pair;
+}
+
 void sum_chosen(const ChosenRows& chosen, const Panel<double>& sums) {
   constexpr int kVectors = kStripColumns / kLanes;
   for (Index column = 0; column < sums.rows; column += kStripColumns) {
@@ -18,7 +27,8 @@ void sum_chosen(const ChosenRows& chosen, const Panel<double>& sums) {
       for (Index i = 0; i < chosen.count; ++i) {
         DAFAST_UNROLL
         for (int lane = 0; lane < kLanes; ++lane) {
-          const Entry* row = entries(strip + chosen.offsets[i * kPanel<double> + first + lane]);
+          const std::int32_t* offsets = chosen.offsets + i * kPanel<double> + first;
+          const Entry* row = entries(strip + read_in_pairs(offsets, lane));
           DAFAST_UNROLL
           for (int v = 0; v < kVectors; ++v) totals[v][lane] += row[v];
         }
@@ -94,9 +104,9 @@ class ClassSystem {
       for (Index a = 0; a < others_; ++a) {
         const Entry share = p_.divisor * h_[k * order_ + a];
         const Entry* own = solved_of(a);
-        for (Index j = 0; j < p_.rank; ++j) {
+        for (Index j = 0, rank = p_.rank, step = step_; j < rank; ++j) {
           Entry& weight = weights[j * kPanelEntries];
-          weight = (a > 0 ? weight : Entry{}) + share * own[j * step_];
+          weight = (a > 0 ? weight : Entry{}) + share * own[j * step];
         }
         const Entry all = sum_of(others_, [&](Index b) { return g_[a * order_ + b]; });
         ends += share * (g_[a * order_ + k] / count(k + 1) - all / count(0));

@@ -90,7 +90,7 @@ struct PermutedFit {
 
 static constexpr Index permuted_scratch(Index rank, Index classes) {
   const Index order = padded_order(classes - 1);
-  return rank * (classes + 8) + order * order;
+  return rank * (classes + 8) + order * order + classes;
 }
 
 /// The rows are turned so that their total scatter is diagonal. Shrinkage is towards the identity.
@@ -107,11 +107,10 @@ struct IteratedFit : PermutedFit {
   /// below the diagonal and zero above it, which keeps their quadratic forms.
   const double *correlations, *squared_correlations;
   double rows, varying;  ///< The second counts the columns that are not zero.
-  /// `base_kept` times the total scatter plus `base_ridge`, and its inverse with the diagonal
-  /// apart.
+  /// `base_kept` times the total scatter plus `base_ridge`, its inverse, and the diagonal of that.
   const double *base, *inverse, *inverse_diagonal;
-  const float* rounded_inverse;
-  double coupling;  ///< The mean squared length of a row of `inverse`.
+  const float* rounded_inverse;  ///< Without the diagonal.
+  double coupling;               ///< The mean squared length of a row of that.
   double base_kept, base_ridge;
   /// A problem is refused if a column's within-class scatter, or the amount, is below these.
   const double* least_within;
