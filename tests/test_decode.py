@@ -213,6 +213,40 @@ def test_permutations_that_share_an_inverse_equal_refitting(estimator, common, n
     check_against_refits(estimator, X, np.resize([0, 1, 1, 2, 2, 2], n), cv=KFold(4))
 
 
+@pytest.mark.parametrize(
+    "cv", [2, 5, 13, ShuffleSplit(3, test_size=0.2, random_state=0)], ids=lambda cv: str(cv)[:7]
+)
+@pytest.mark.parametrize("outlier", [0, 1e3, 1e9])
+def test_class_sums_are_right_whether_or_not_the_splits_pool_them(outlier, cv):
+    X, y = epochs(n=130, d=27, times=2, shares=(1, 2, 2, 3))
+    X += 1e3
+    X[5, 3, 0] += outlier
+    check_against_refits(LDA(shrinkage="oas"), X, y, cv=cv, n_permutations=50)
+
+
+def test_neighbourhoods_of_unequal_length_pool_their_class_sums():
+    X, y = epochs(d=30, times=2, shares=(1, 1, 1))
+    lists = [list(range(30)), list(range(29, 12, -1)), list(range(3, 26))]
+    options = {"scoring": "neg_log_loss", "n_permutations": MANY, "random_state": 0}
+    found = decode(LDA(shrinkage="oas"), X, y, neighbourhoods=lists, **options)
+    for i, columns in enumerate(lists):
+        alone = check_against_refits(LDA(shrinkage="oas"), X[:, columns], y, cv=5)
+        np.testing.assert_allclose(found.null_scores[:, i], alone.null_scores, rtol=0, atol=1e-9)
+
+
+@pytest.mark.parametrize("gap", [0, 1e-11])
+def test_roc_auc_orders_scores_that_float32_would_tie(gap):
+    X, y = epochs(n=60, d=20, times=1)
+    X[1::2] = X[::2] + gap * np.random.default_rng(1).normal(size=X[::2].shape)
+    model = LDA(shrinkage="oas")
+    result = decode(
+        model, X, y, cv=KFold(3), scoring="roc_auc", n_permutations=MANY, random_state=0
+    )
+    for sources, found in zip(result.permutations, result.null_scores, strict=True):
+        scores = cross_val_score(model, X[:, :, 0], y[sources], cv=KFold(3), scoring="roc_auc")
+        assert found[0] == pytest.approx(scores.mean(), abs=1e-12)
+
+
 def test_permutations_of_wide_rows_with_little_shrinkage_equal_refitting():
     """The scores are huge, so only a few of many permutations have a row whose loss shows them."""
     X, y = np.random.default_rng(0).normal(size=(120, 150, 1)), np.arange(120) % 4

@@ -30,6 +30,7 @@ def cases(_: Namespace) -> list[Case]:
     found = []
     for classes, shrinkage in ((2, 0.1), (4, 0.1), (2, "oas"), (4, "oas")):
         found += _tasks(Table(300, 64, classes), shrinkage, times=250, count=1_000, size=27)
-    for shrinkage in (0.2, "oas"):  # A neighbouring shape, which nothing was tuned to.
-        found += _tasks(Table(347, 58, 2), shrinkage, times=281, count=1_201, size=33)
+    # A neighbouring shape, which nothing was tuned to.
+    for classes, shrinkage in ((2, 0.2), (2, "oas"), (4, "oas")):
+        found += _tasks(Table(347, 58, classes), shrinkage, times=281, count=1_201, size=33)
     return found

@@ -10,8 +10,6 @@
 namespace dafast::detail {
 namespace {
 
-using kernels::kStripColumns;
-
 /// With this share of the largest variance in every direction, scores keep nine digits.
 constexpr double kLeastWithRidge = 1e-7;
 
@@ -32,9 +30,8 @@ struct Centred {
 };
 
 /// Nothing if a column is nearly constant, or out of range.
-std::optional<Centred> centre(const Problem& problem, const Fold& fold, Index slice) {
+std::optional<Centred> centre(const Problem& problem, const Fold& fold, const Input& X) {
   const ShortcutRules rules(problem);
-  const Input X = problem.slice(slice);
   Centred rows;
   rows.training = read_matrix(X.select_rows(fold.train));
   const ColumnMoments moments(rows.training);
@@ -63,11 +60,11 @@ std::optional<Centred> centre(const Problem& problem, const Fold& fold, Index sl
 class Rotated : public SharedFold {
  public:
   Rotated(const Centred& rows, const Spectrum& axes)
-      : SharedFold(product_transposed(rows.training, axes.vectors)),
-        least_value(kLeastWithRidge * axes.values[0]),
+      : least_value(kLeastWithRidge * axes.values[0]),
         values_(axes.values),
         columns_(rows.training.cols()) {
-    test_ = product_transposed(rows.test, axes.vectors);
+    training.emplace(product_transposed(rows.training, axes.vectors));
+    test = product_transposed(rows.test, axes.vectors);
   }
 
   void fit(const kernels::PermutedFit& labellings) const override {
@@ -99,7 +96,7 @@ std::unique_ptr<const SharedFold> rotate(const Problem& problem, const Centred& 
 
   // An exact relation, such as an average reference. If the test rows keep it too, then it does not
   // matter how it is left out. It must stay below `tol`, and be no separator, under any labels.
-  const double missed = (rows.test - product(rotated->test(), axes.vectors)).squaredNorm();
+  const double missed = (rows.test - product(rotated->test, axes.vectors)).squaredNorm();
   const double dropped = weakest * weakest * axes.values[0] / n;
   if (!(missed <= dropped * rows.test.size())) return nullptr;
   const double limit = std::min(problem.linear()->tol, kSeparatorSpread);
@@ -119,7 +116,7 @@ Matrix folded(const Matrix& symmetric) {
 /// With the inverse from which each labelling's own is reached by iteration.
 class Inverted : public SharedFold {
  public:
-  Inverted(const Problem& problem, const Centred& rows) : SharedFold(rows.training) {
+  Inverted(const Problem& problem, const Centred& rows) {
     constexpr double kLeastBaseKept = 1e-4;  // The iteration divides by it.
     constexpr double kLeastWithin = 1e-2;    // Of the total, from which it is taken by subtraction.
     constexpr double kMostRoundings = 1e5;   // They leave the weights eleven digits.
@@ -145,7 +142,9 @@ class Inverted : public SharedFold {
     Cholesky base(base_);
     if (!base.factor()) fail<SingularMatrix>("the shrunk scatter is not positive definite");
     inverse_ = gram(view(base.inverse_factor()));
-    test_ = product(rows.test, inverse_);
+    test = product(rows.test, inverse_);
+    scale = rows.scale;
+    if (!suits_pooling(problem)) training.emplace(rows.training);
     inverse_diagonal_ = inverse_.diagonal().transpose();
     fit_.most_lowering = kMostRoundings / inverse_diagonal_.maxCoeff();
     rounded_inverse_ = inverse_.cast<float>();
@@ -192,22 +191,21 @@ bool SharedFold::suits(const Problem& problem) {
          amount >= kLeastWithRidge * problem.widest;
 }
 
+bool SharedFold::suits_pooling(const Problem& problem) {
+  // Two splits train on each row once anyway. A thread holds four squares for every split.
+  constexpr Index kFewestSplits = 3, kMostNumbers = 400'000;
+  const Index held =
+      problem.widest * (problem.n_splits() * 4 * problem.widest + 3 * problem.rows());
+  return shrinks_towards_diagonal(problem) && problem.is_partition &&
+         problem.n_splits() >= kFewestSplits && held <= kMostNumbers;
+}
+
 std::unique_ptr<const SharedFold> SharedFold::of(const Problem& problem, const Fold& fold,
-                                                 Index slice) {
+                                                 const Input& slice) {
   const std::optional<Centred> rows = centre(problem, fold, slice);
   if (!rows) return nullptr;
   if (shrinks_towards_diagonal(problem)) return std::make_unique<Inverted>(problem, *rows);
-  return rotate(problem, *rows, problem.slice(slice).select_rows(fold.train));
-}
-
-SharedFold::SharedFold(const Matrix& training)
-    : rank_(training.cols()),
-      strip_stride_((training.rows() + 1) * kStripColumns),
-      strips_(Buffer<double>::zeros(ceil_div(rank(), kStripColumns) * strip_stride_)) {
-  for (Index first = 0; first < rank(); first += kStripColumns) {
-    copy_rows(view(training.middleCols(first, std::min(kStripColumns, rank() - first))),
-              strips_.data() + first / kStripColumns * strip_stride_, kStripColumns);
-  }
+  return rotate(problem, *rows, slice.select_rows(fold.train));
 }
 
 }  // namespace dafast::detail

@@ -1,5 +1,7 @@
 #include "decode/sharing.hpp"
 
+#include <bitset>
+
 #include "decode/refit.hpp"
 #include "decode/shared_fold.hpp"
 #include "decode/shortcuts.hpp"
@@ -16,24 +18,19 @@ using kernels::kStripColumns;
 class Labellings {
  public:
   /// `fold` is set to each of the permutations in turn.
-  Labellings(const Problem& problem, Index split, Range numbers, Fold& fold)
-      : permutations(numbers),
+  Labellings(const Problem& problem, Index split_number, Range numbers, Fold& fold)
+      : split(split_number),
+        permutations(numbers),
         counts(Buffer<double>::zeros(problem.classes() * kBlock)),
         log_priors(Buffer<double>::zeros(problem.classes() * kBlock)),
-        members(problem.classes()),
+        members(problem.classes() - 1),
         test_labels_(problem.splits[split].test.size * kBlock) {
     const ShortcutRules rules(problem);
     for (Index lane = 0; lane < numbers.size(); ++lane) {
       fold.choose(split, numbers.first + lane);
-      const Index rows = fold.train.size();
-      for (Index i = 0; i < rows; ++i) {
-        const Index k = fold.labels[fold.train[i]];
-        const std::size_t place = counts.data()[k * kBlock + lane]++ * kBlock + lane;
-        if (k == 0) continue;
-        if (place >= members[k].size())
-          members[k].resize(place - lane + kBlock, rows * kStripColumns);
-        members[k][place] = i * kStripColumns;
-      }
+      for (const Index row : fold.train) counts.data()[fold.labels[row] * kBlock + lane] += 1;
+      training_rows = fold.train.size();
+      list_members(fold, SharedFold::suits_pooling(problem), lane);
       for (Index k = 0; k < problem.classes(); ++k)
         log_priors.data()[k * kBlock + lane] = rules.log_prior(k, counts.data()[k * kBlock + lane]);
       for (std::size_t i = 0; i < fold.test.size(); ++i)
@@ -46,66 +43,107 @@ class Labellings {
     return padded_view(test_labels_.data(), rows, permutations.size(), kBlock);
   }
 
+  Index split, training_rows = 0;
   Range permutations;
   Buffer<double> counts, log_priors;  ///< Standard panels, with a row for each class.
-  /// For each class but the first, the offsets of `ChosenRows` among the training rows. Where a
-  /// permutation has fewer than another, the row after the last makes up the number.
-  std::vector<std::vector<std::int32_t>> members;
+  /// If the sums are pooled, of the test rows among all. Otherwise among the training rows.
+  Members members;
 
  private:
+  void list_members(const Fold& fold, bool is_pooled, Index lane) {
+    const Indices& rows = is_pooled ? fold.test : fold.train;
+    const Index among = is_pooled ? fold.labels.size() : rows.size();
+    Indices listed(members.size());
+    for (std::size_t i = 0; i < rows.size(); ++i) {
+      const Index k = fold.labels[rows[i]] - 1;
+      if (k < 0) continue;
+      const std::size_t first = listed[k]++ * kBlock;
+      if (first == members[k].size()) members[k].resize(first + kBlock, among * kStripColumns);
+      members[k][first + lane] = (is_pooled ? rows[i] : i) * kStripColumns;
+    }
+  }
+
   std::vector<std::int32_t> test_labels_;
 };
 
+/// Block after block, and in each the splits that are permuted together.
+using Blocks = Span<const std::optional<Labellings>>;
+/// A bit for each permutation of a block.
+using Lanes = std::uint32_t;
+static_assert(kBlock <= 32);
+
 class Permuter {
  public:
-  Permuter(const Problem& problem, Results& results)
+  Permuter(const Problem& problem, Range splits, Results& results)
       : problem_(problem),
+        splits_(splits),
         results_(results),
         fold_(problem),
         judge_(problem, kBlock),
+        shared_(splits.size()),
         weights_(Buffer<double>::zeros((problem.classes() - 1) * problem.widest * kBlock)),
         biases_(problem.classes() * kBlock),
-        scratch_(kernels::permuted_scratch(problem.widest, problem.classes()) * kBlock) {}
+        scratch_(kernels::permuted_scratch(problem.widest, problem.classes()) * kBlock) {
+    if (SharedFold::suits_pooling(problem)) pooled_.emplace(problem);
+  }
 
-  /// Records what scores it can, and calls leave(permutation) for each of the others.
-  template <class Leave>
-  void run(Index split, Index slice, Span<const std::optional<Labellings>> blocks,
-           const Leave& leave) {
-    fold_.choose(split, kObserved);
-    const auto shared = SharedFold::of(problem_, fold_, slice);
-    const double* last_biases = biases_.data() + (problem_.classes() - 1) * kBlock;
-    for (const std::optional<Labellings>& block : blocks) {
-      const double* scores = shared ? score(*shared, *block) : nullptr;
-      Index recorded = 0;
-      for (Index lane = 0; lane < block->permutations.size(); ++lane) {
-        const Index permutation = block->permutations.first + lane;
-        if (!scores || std::isnan(last_biases[lane])) {
-          leave(permutation);
-          continue;
-        }
-        results_.record(split, permutation, slice, 0, scores[lane]);
-        ++recorded;
-      }
-      results_.advance(recorded);
+  /// Records what scores it can. For each of `blocks`, sets `left` to the others.
+  void run(Index slice, Blocks blocks, Lanes* left) {
+    share_folds(slice);
+    for (Index first = 0; first < blocks.size; first += splits_.size()) {
+      for (Index i = 0; pooled_ && i < splits_.size(); ++i)
+        pooled_->add(i, blocks[first + i]->members, blocks[first]->permutations.size());
+      for (Index i = 0; i < splits_.size(); ++i)
+        left[first + i] = record(slice, shared_[i].get(), *blocks[first + i]);
     }
   }
 
  private:
+  void share_folds(Index slice) {
+    // The values of a slice may lie far apart, so several splits read one copy.
+    const Matrix copy = pooled_ ? read_matrix(problem_.slice(slice)) : Matrix();
+    const Input X = pooled_ ? Input(view(copy)) : problem_.slice(slice);
+    if (pooled_) pooled_->load(copy);
+    for (Index i = 0; i < splits_.size(); ++i) {
+      fold_.choose(splits_.first + i, kObserved);
+      shared_[i].reset();
+      shared_[i] = SharedFold::of(problem_, fold_, X);
+      if (pooled_ && shared_[i] && !pooled_->set_split(fold_, shared_[i]->scale))
+        shared_[i].reset();
+    }
+  }
+
+  /// Returns the permutations that have no score yet.
+  Lanes record(Index slice, const SharedFold* shared, const Labellings& block) {
+    const double* scores = shared ? score(*shared, block) : nullptr;
+    const double* last_biases = biases_.data() + (problem_.classes() - 1) * kBlock;
+    Lanes left = 0;
+    Index recorded = 0;
+    for (Index lane = 0; lane < block.permutations.size(); ++lane) {
+      if (!scores || std::isnan(last_biases[lane])) {
+        left |= Lanes{1} << lane;
+        continue;
+      }
+      results_.record(block.split, block.permutations.first + lane, slice, 0, scores[lane]);
+      ++recorded;
+    }
+    results_.advance(recorded);
+    return left;
+  }
+
   const double* score(const SharedFold& shared, const Labellings& block) {
     const Index rank = shared.rank(), classes = problem_.classes();
-    const Index lanes = block.permutations.size(), rows = shared.test().rows();
-    const auto weights_of = [&](Index k) {
-      return standard_panel(weights_.data() + (k - 1) * rank * kBlock, rank, lanes);
-    };
-    for (Index k = 1; k < classes; ++k) {
-      loops_.sum_chosen(shared.training_rows(block.members[k]),
-                        {weights_of(k).data, kBlock, rank, lanes});
+    const Index lanes = block.permutations.size(), rows = shared.test.rows();
+    if (pooled_) {
+      pooled_->of_training_rows(block.split, block.counts.data(), weights_.data());
+    } else {
+      shared.training->sum(block.members, lanes, weights_.data());
     }
 
     kernels::PermutedFit fit;
     fit.rank = rank;
     fit.classes = classes;
-    fit.divisor = ShortcutRules(problem_).divisor(fold_.train.size());
+    fit.divisor = ShortcutRules(problem_).divisor(block.training_rows);
     fit.amount = problem_.shrinkage().amount;
     fit.lanes = lanes;
     fit.counts = block.counts.data();
@@ -118,60 +156,70 @@ class Permuter {
     for (Index k = 0; k < classes; ++k) {
       judge_.fill(k, rows, {biases_.data() + k * kBlock, lanes});
       if (k == 0) continue;
-      multiply(view(shared.test()), weights_of(k), judge_.scores(k, rows, lanes), {Update::add});
+      const auto weights = standard_panel(weights_.data() + (k - 1) * rank * kBlock, rank, lanes);
+      multiply(view(shared.test), weights, judge_.scores(k, rows, lanes), {Update::add});
     }
     return judge_.judge(block.test_labels());
   }
 
   const Problem& problem_;
+  const Range splits_;
   Results& results_;
-  const kernels::BatchLoops& loops_ = *kernels::active().batches;
   Fold fold_;
   Judge judge_;
+  std::optional<PooledSums> pooled_;
+  std::vector<std::unique_ptr<const SharedFold>> shared_;  // Null where ordinary fits are needed.
   Buffer<double> weights_, biases_, scratch_;
 };
 
-/// Gives an ordinary fit to each permutation of each slice that `is_left` marks.
-void refit_the_rest(const Problem& problem, Index split, Range permutations,
-                    const std::vector<char>& is_left, Results& results) {
-  const Index count = std::count(is_left.begin(), is_left.end(), true);
+/// Gives an ordinary fit to each permutation that `left` marks, in the blocks of slice after slice.
+void refit_the_rest(const Problem& problem, Range splits, Blocks blocks,
+                    const std::vector<Lanes>& left, Results& results) {
+  double count = 0;
+  for (const Lanes lanes : left) count += std::bitset<kBlock>(lanes).count();
   if (count == 0) return;
   const auto make_worker = [&] { return std::pair(Fold(problem), Judge(problem, 1)); };
-  const auto refit = [&](std::pair<Fold, Judge>& worker, Index i) {
-    if (!is_left[i]) return;
+  // A task is one permutation of one slice, whose splits must be added up in order.
+  const auto refit = [&](std::pair<Fold, Judge>& worker, Index task) {
     auto& [fold, judge] = worker;
-    fold.choose(split, permutations.first + i % permutations.size());
-    refit_and_record(problem, fold, i / permutations.size(), judge, results);
-    results.advance(1);
+    const Index first = task / kBlock * splits.size(), lane = task % kBlock;
+    for (Index i = first; i < first + splits.size(); ++i) {
+      if ((left[i] >> lane & 1) == 0) continue;
+      const Labellings& block = *blocks[i % blocks.size];
+      fold.choose(block.split, block.permutations.first + lane);
+      refit_and_record(problem, fold, i / blocks.size, judge, results);
+      results.advance(1);
+    }
   };
-  share_tasks(is_left.size(), count * ordinary_fit_work(problem), make_worker, refit);
+  const Index tasks = left.size() / splits.size() * kBlock;
+  share_tasks(tasks, count * ordinary_fit_work(problem), make_worker, refit);
 }
 
-/// Records the scores of some permutations of one split.
-void permute_split(const Problem& problem, Index split, Range permutations, Results& results) {
+/// Records the scores of some permutations in some splits.
+void permute(const Problem& problem, Range splits, Range permutations, Results& results) {
   const Range numbers{0, ceil_div(permutations.size(), kBlock)};
-  std::vector<std::optional<Labellings>> blocks(numbers.size());
-  const double labels = double(permutations.size()) * problem.rows();
+  const Index each = splits.size();
+  std::vector<std::optional<Labellings>> blocks(numbers.size() * each);
+  const double labels = double(permutations.size()) * problem.rows() * each;
   const auto make_fold = [&] { return Fold(problem); };
-  share_tasks(numbers.size(), 4 * kElementWork * labels, make_fold, [&](Fold& fold, Index i) {
-    blocks[i].emplace(problem, split, permutations.part(i, kBlock), fold);
+  share_tasks(blocks.size(), 4 * kElementWork * labels, make_fold, [&](Fold& fold, Index i) {
+    blocks[i].emplace(problem, splits.first + i % each, permutations.part(i / each, kBlock), fold);
   });
 
   // With fewer slices than threads, several decompose the same one.
   const double work = labels * problem.slices() * problem.classes() * problem.widest;
   const Index size = ceil_div(numbers.size(), ceil_div(threads_for(work), problem.slices()));
   const Index parts = ceil_div(numbers.size(), size);
-  std::vector<char> is_left(problem.slices() * permutations.size());
-  const auto make_permuter = [&] { return Permuter(problem, results); };
+  std::vector<Lanes> left(problem.slices() * blocks.size());
+  const auto make_permuter = [&] { return Permuter(problem, splits, results); };
   share_tasks(problem.slices() * parts, work, make_permuter, [&](Permuter& permuter, Index i) {
     const Index slice = i / parts;
     if (results.is_lost(slice)) return;
     const Range own = numbers.part(i % parts, size);
-    permuter.run(split, slice, {blocks.data() + own.first, own.size()}, [&](Index permutation) {
-      is_left[slice * permutations.size() + permutation - permutations.first] = true;
-    });
+    permuter.run(slice, {&blocks[own.first * each], own.size() * each},
+                 &left[slice * blocks.size() + own.first * each]);
   });
-  refit_the_rest(problem, split, permutations, is_left, results);
+  refit_the_rest(problem, splits, blocks, left, results);
 }
 
 }  // namespace
@@ -188,9 +236,10 @@ void permute_by_sharing(const Problem& problem, Results& results) {
   // The permutations that share a decomposition, which is then a small part of their cost.
   constexpr Index kHeld = 42 * kBlock;
   const Range all{0, problem.permutations.count};
-  for (Index split = 0; split < problem.n_splits(); ++split) {
+  const Index together = SharedFold::suits_pooling(problem) ? problem.n_splits() : 1;
+  for (Index split = 0; split < problem.n_splits(); split += together) {
     for (Index i = 0; i < ceil_div(all.size(), kHeld); ++i)
-      permute_split(problem, split, all.part(i, kHeld), results);
+      permute(problem, {split, split + together}, all.part(i, kHeld), results);
   }
 }
 

@@ -11,6 +11,8 @@ namespace {
 using Entry = Vec<double>;
 using Truths = decltype(Entry{} < Entry{});
 constexpr int kLanes = kWidth<double>;
+/// Entries from a row of a standard panel to the next.
+constexpr Index kPanelEntries = kPanel<double> / kLanes;
 
 DAFAST_INLINE Entry* entries(double* data) { return reinterpret_cast<Entry*>(data); }
 DAFAST_INLINE const Entry* entries(const double* data) {

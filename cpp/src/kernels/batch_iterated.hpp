@@ -10,34 +10,16 @@
 // weights are made of B x, which is z / c. That saves the last step.
 #pragma once
 
-#include "kernels/batch_rotated.hpp"
-#include "kernels/multiply.hpp"
+#include "kernels/batch_diagonal.hpp"
 
 namespace dafast::kernels::batch {
 namespace {
 
-/// A "column" here is a standard panel with a row for each feature, and a "number" one of its rows.
-class IteratedFitter {
+class IteratedFitter : DiagonalShrinkage {
  public:
-  explicit IteratedFitter(const IteratedFit& problem)
-      : p_(problem),
-        size_(p_.rank * kPanelEntries),
-        sums_(entries(p_.scratch)),
-        shifts_(sums_ + p_.classes * size_),
-        scales_(shifts_ + size_),
-        solution_(scales_ + size_),
-        step_(solution_ + size_),
-        product_(step_ + size_),
-        rounded_shifts_(reinterpret_cast<float*>(product_ + size_)),
-        rounded_scales_(rounded_shifts_ + size_ * kLanes),
-        rounded_step_(rounded_scales_ + size_ * kLanes),
-        rounded_product_(rounded_step_ + size_ * kLanes),
-        rounded_total_(rounded_product_ + size_ * kLanes),
-        system_(product_ + 4 * size_) {}
+  explicit IteratedFitter(const IteratedFit& problem) : DiagonalShrinkage(problem) {}
 
   void run() {
-    measure_within();
-    choose_amounts();
     split_diagonal();
     for (Index k = 1; k < p_.classes; ++k)
       multiply(p_.inverse, Shape::full, sum_of_class(k), weights_of(k));
@@ -51,120 +33,9 @@ class IteratedFitter {
   }
 
  private:
-  static constexpr Index kBlock = kPanel<double>;
-  using Number = Entry[kPanelEntries];
   /// A row of a column in float32 is a whole number of these.
   using Rounded = Vec<float, kLanes == 2 ? 4 : 8>;
   static constexpr int kRoundedLanes = sizeof(Rounded) / sizeof(float);
-
-  /// Calls body(feature, entry of a number, place in a column).
-  template <class Body>
-  DAFAST_INLINE void each(Body body) const {
-    for (Index j = 0, rank = p_.rank; j < rank; ++j) {
-      DAFAST_UNROLL
-      for (int v = 0; v < kPanelEntries; ++v) body(j, v, j * kPanelEntries + v);
-    }
-  }
-
-  Entry* sum_of_class(Index k) const { return sums_ + k * size_; }
-  Entry* weights_of(Index k) const { return entries(p_.weights) + (k - 1) * size_; }
-  Entry share(Index k, int v) const { return 1 / entries(p_.counts)[k * kPanelEntries + v]; }
-
-  template <class T>
-  void multiply(const T* matrix, Shape shape, const void* column, void* into) const {
-    Product<T> product{};
-    product.a = matrix;
-    product.rows = product.depth = product.a_row = p_.rank;
-    product.a_depth = 1;
-    product.b = static_cast<const T*>(column);
-    product.c = static_cast<T*>(into);
-    product.lanes = product.b_row = product.c_row = kBlock;
-    product.shape = shape;
-    tiles<Multiply>(product);
-  }
-
-  DAFAST_INLINE void inner(const Entry* a, const Entry* b, Number& result) const {
-    Number sum = {};
-    each([&](Index, int v, Index at) { sum[v] += a[at] * b[at]; });
-    for (int v = 0; v < kPanelEntries; ++v) result[v] = sum[v];
-  }
-
-  /// Sets `sums_`, of which that of class 0 is what the others leave of zero, and `shifts_` to w.
-  void measure_within() {
-    const Index classes = p_.classes, size = size_;
-    const Entry* const given = weights_of(1);
-    Entry *const sums = sums_, *const within = shifts_, *const shares = system_;
-    for (Index at = 0; at < classes * kPanelEntries; ++at) shares[at] = 1 / entries(p_.counts)[at];
-    for (Index row = 0; row < size; row += kPanelEntries) {
-      Number first = {}, between = {};
-      for (Index k = 1; k < classes; ++k) {
-        DAFAST_UNROLL
-        for (int v = 0; v < kPanelEntries; ++v) {
-          const Entry sum = sums[k * size + row + v] = given[(k - 1) * size + row + v];
-          first[v] -= sum;
-          between[v] += shares[k * kPanelEntries + v] * sum * sum;
-        }
-      }
-      DAFAST_UNROLL
-      for (int v = 0; v < kPanelEntries; ++v) {
-        sums[row + v] = first[v];
-        within[row + v] = 1 - between[v] - shares[v] * first[v] * first[v];
-      }
-    }
-  }
-
-  /// Also sets `scales_` to 1 / w.
-  void choose_amounts() {
-    Number lowest = {}, between = {}, norm = {};
-    each([&](Index j, int v, Index at) {
-      lowest[v] = smaller(lowest[v], shifts_[at] - p_.least_within[j]);
-      scales_[at] = 1 / shifts_[at];
-      between[v] += scales_[at] - 1;
-    });
-    if (p_.squared_correlations) set_squared_norm(norm);
-    for (int v = 0; v < kPanelEntries; ++v) {
-      amount_[v] = splat(p_.amount);
-      for (int l = 0; l < kLanes && p_.squared_correlations; ++l)
-        amount_[v][l] = oracle_approximating(p_.varying, norm[v][l], p_.rows);
-      kept_[v] = larger(1 - amount_[v], splat(kLeastKept));
-      check_[v] = nan_unless(lowest[v] >= 0) + nan_unless(amount_[v] >= p_.least_amount);
-      check_[v] += between[v] * 0;  // NaN if a class is empty.
-      lowering_bound_[v] = 1 + kept_[v] / amount_[v] * between[v];
-    }
-  }
-
-  /// That of the within-class correlations. With S = diag(1 / w), and the sum u and the share s of
-  /// each class, they are T less the sum of s u u', with the root of S on both sides.
-  void set_squared_norm(Number& norm) {
-    multiply(p_.squared_correlations, Shape::lower_a, scales_, product_);
-    inner(scales_, product_, norm);
-    Entry* const first_product = solution_;  // That of class 0 is what the others leave of zero.
-    clear(first_product, size_);
-    for (Index k = p_.classes - 1; k >= 0; --k) {
-      const Entry* own = sum_of_class(k);
-      Number quadratic = {}, term = {};
-      each([&](Index, int v, Index at) {
-        step_[at] = scales_[at] * own[at];
-        term[v] += step_[at] * own[at];
-      });
-      if (k > 0) {
-        multiply(p_.correlations, Shape::lower_a, step_, product_);
-        each([&](Index, int v, Index at) {
-          first_product[at] -= product_[at];
-          quadratic[v] += step_[at] * product_[at];
-        });
-      } else {
-        inner(step_, first_product, quadratic);
-      }
-      for (int v = 0; v < kPanelEntries; ++v)
-        norm[v] += share(k, v) * (share(k, v) * term[v] * term[v] - 2 * quadratic[v]);
-      for (Index l = 0; l < k; ++l) {
-        inner(step_, sum_of_class(l), term);
-        for (int v = 0; v < kPanelEntries; ++v)
-          norm[v] += 2 * share(k, v) * share(l, v) * term[v] * term[v];
-      }
-    }
-  }
 
   static DAFAST_INLINE void round(Entry value, float* column, Index at) {
     store(column + at * kLanes, __builtin_convertvector(value, Vec<float, kLanes>));
@@ -184,7 +55,7 @@ class IteratedFitter {
     Number largest = {}, on_diagonal = {}, squares = {};
     for (int v = 0; v < kPanelEntries; ++v) ratio_[v] = kept_[v] / p_.base_kept;
     each([&](Index j, int v, Index at) {
-      const Entry shift = ratio_[v] * p_.base_ridge - amount_[v] * shifts_[at];
+      const Entry shift = ratio_[v] * p_.base_ridge - amount_[v] * within_[at];
       const Entry scale = 1 / (ratio_[v] - p_.inverse_diagonal[j] * shift);
       round(shifts_[at] = shift, rounded_shifts_, at);
       round(scales_[at] = scale, rounded_scales_, at);
@@ -319,28 +190,24 @@ class IteratedFitter {
     return false;
   }
 
-  const IteratedFit& p_;
-  const Index size_;   // Of a column.
-  Entry* const sums_;  // A column for each class.
   // One column each.
-  Entry* const shifts_;
-  Entry* const scales_;
-  Entry* const solution_;
-  Entry* const step_;  // Times D.
-  Entry* const product_;
-  float* const rounded_shifts_;
-  float* const rounded_scales_;
-  float* const rounded_step_;
-  float* const rounded_product_;
-  float* const rounded_total_;
-  Entry* const system_;  // Scratch for a `ClassSystem`.
-  Number amount_, kept_, ratio_;
-  Number lowering_bound_;  // No less than that of `ClassSystem`.
-  Number distance_;        // No less than the norm of M D / c.
-  Number shrinking_;       // The typical length of a step, over that of the one before.
-  Number damping_;         // Going from x to M z / c multiplies an error by about this, at worst.
-  Number allowed_;         // The error of x, beside its length.
-  Number check_;           // NaN where the problem is refused.
+  Entry* const shifts_ = within_;  // In its place.
+  Entry* const scales_ = spare(0);
+  Entry* const solution_ = spare(1);
+  Entry* const step_ = spare(2);  // Times D.
+  Entry* const product_ = spare(3);
+  float* const rounded_shifts_ = reinterpret_cast<float*>(spare(4));
+  float* const rounded_scales_ = rounded_shifts_ + size_ * kLanes;
+  float* const rounded_step_ = rounded_scales_ + size_ * kLanes;
+  float* const rounded_product_ = rounded_step_ + size_ * kLanes;
+  float* const rounded_total_ = rounded_product_ + size_ * kLanes;  // Of the steps in float32.
+  Entry* const system_ = spare(7);                                  // Scratch for a `ClassSystem`.
+
+  Number ratio_;      // c
+  Number distance_;   // No less than the norm of M D / c.
+  Number shrinking_;  // The typical length of a step, over that of the one before.
+  Number damping_;    // Going from x to M z / c multiplies an error by about this, at worst.
+  Number allowed_;    // The error of x, beside its length.
   bool saves_step_;
 };
 

@@ -6,47 +6,6 @@
 namespace dafast::kernels::batch {
 namespace {
 
-/// offsets[i], by a load that it shares with its neighbour. Loads are what limits `sum_chosen`.
-DAFAST_INLINE std::uint32_t read_in_pairs(const std::int32_t* offsets, int i) {
-  std::uint64_t pair;
-  __builtin_memcpy(&pair, offsets + i / 2 * 2, sizeof pair);
-  asm("" : "+r"(pair));  // Or the compiler would load each half for itself.
-  const bool is_high = i % 2 == (__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__);
-  return is_high ? pair >> 32 : pair;
-}
-
-void sum_chosen(const ChosenRows& chosen, const Panel<double>& sums) {
-  constexpr int kVectors = kStripColumns / kLanes;
-  for (Index column = 0; column < sums.rows; column += kStripColumns) {
-    const double* strip = chosen.strips + column / kStripColumns * chosen.strip_stride;
-    for (Index first = 0; first < sums.lanes; first += kLanes) {
-      // Here a vector runs along a row, until it is transposed.
-      Entry totals[kVectors][kLanes];
-      DAFAST_UNROLL
-      for (int at = 0; at < kStripColumns; ++at) totals[at / kLanes][at % kLanes] = Entry{};
-      for (Index i = 0; i < chosen.count; ++i) {
-        DAFAST_UNROLL
-        for (int lane = 0; lane < kLanes; ++lane) {
-          const std::int32_t* offsets = chosen.offsets + i * kPanel<double> + first;
-          const Entry* row = entries(strip + read_in_pairs(offsets, lane));
-          DAFAST_UNROLL
-          for (int v = 0; v < kVectors; ++v) totals[v][lane] += row[v];
-        }
-      }
-      DAFAST_UNROLL
-      for (int v = 0; v < kVectors; ++v) transpose(totals[v]);
-      DAFAST_UNROLL
-      for (int j = 0; j < kStripColumns; ++j) {
-        if (column + j < sums.rows)
-          store(sums.data + (column + j) * sums.stride + first, totals[j / kLanes][j % kLanes]);
-      }
-    }
-  }
-}
-
-/// Entries from a row of a standard panel to the next.
-constexpr Index kPanelEntries = kPanel<double> / kLanes;
-
 /// Removes the class means from a shrunk total scatter A.
 ///
 /// Let U hold the sums of the classes 1 to K - 1, and N be the scatter of their indicators. The
@@ -99,24 +58,38 @@ class ClassSystem {
     Entry* biases = entries(p_.biases + lane_);
     biases[0] = log_priors[0];
     for (Index k = 0; k < others_; ++k) {
-      Entry* weights = panel_of(k);
+      Entry* shares = factor_;  // It is no longer needed.
       Entry ends{};  // The weights times the sum of the means of this class and of class 0.
       for (Index a = 0; a < others_; ++a) {
-        const Entry share = p_.divisor * h_[k * order_ + a];
-        const Entry* own = solved_of(a);
-        for (Index j = 0, rank = p_.rank, step = step_; j < rank; ++j) {
-          Entry& weight = weights[j * kPanelEntries];
-          weight = (a > 0 ? weight : Entry{}) + share * own[j * step];
-        }
+        const Entry share = shares[a] = p_.divisor * h_[k * order_ + a];
         const Entry all = sum_of(others_, [&](Index b) { return g_[a * order_ + b]; });
         ends += share * (g_[a * order_ + k] / count(k + 1) - all / count(0));
       }
+      combine(shares, panel_of(k));
       const Index at = (k + 1) * kPanelEntries;
       biases[at] = log_priors[at] - ends / (2 * kept_) + check_ + check;
     }
   }
 
  private:
+  /// Sets `weights` to the sum of the solutions, each times its share.
+  void combine(const Entry* shares, Entry* weights) const {
+    constexpr int kTerms = 4;  // That share a pass.
+    const Index rank = p_.rank, step = step_;
+    for (Index first = 0; first < others_; first += kTerms) {
+      with_constant<kTerms>(others_ - first, [&](auto terms) {
+        const Entry* own = solved_of(first);
+        for (Index j = 0; j < rank; ++j) {
+          Entry sum = first > 0 ? weights[j * kPanelEntries] : Entry{};
+          DAFAST_UNROLL
+          for (int a = 0; a < decltype(terms)::value; ++a)
+            sum += shares[first + a] * own[(a * rank + j) * step];
+          weights[j * kPanelEntries] = sum;
+        }
+      });
+    }
+  }
+
   Entry count(Index k) const { return entries(p_.counts + lane_)[k * kPanelEntries]; }
   const Entry* solved_of(Index a) const { return solved_ + a * p_.rank * step_; }
   Entry* panel_of(Index a) const {

@@ -133,6 +133,14 @@ struct ChosenRows {
   Index count;
 };
 
+/// One class's sums over the rows that a test set leaves, less their mean and times a scale.
+struct LeftOver {
+  const double *whole, *tested;  ///< Standard panels, with a row for each column.
+  const double* counts;          ///< One such row: how many are left.
+  const double *means, *scales;
+  Index columns;
+};
+
 /// Scores that should be higher for the rows of one class.
 struct Ranking {
   Panel<const double> scores;
@@ -148,6 +156,7 @@ struct BatchLoops {
   void (*add_moments)(const BatchRows& rows, double sign, double* scratch, double* moments);
   BatchModel linear, quadratic;
   void (*sum_chosen)(const ChosenRows& chosen, const Panel<double>& sums);
+  void (*sum_left_over)(const LeftOver& left, double* sums);
   void (*fit_rotated)(const RotatedFit& problem);
   void (*fit_iterated)(const IteratedFit& problem);
   /// Adds `weight` times each lane's area under the ROC curve to `areas`.

@@ -6,6 +6,7 @@
 #include "kernels/batch_linear.hpp"
 #include "kernels/batch_quadratic.hpp"
 #include "kernels/batch_rotated.hpp"
+#include "kernels/batch_sums.hpp"
 #include "kernels/factor.hpp"
 #include "kernels/lanes.hpp"
 #include "kernels/multiply.hpp"
@@ -37,6 +38,7 @@ constexpr BatchLoops kBatchLoops = {
     {batch::fit_linear, batch::score_linear},
     {batch::fit_quadratic, batch::score_quadratic},
     batch::sum_chosen,
+    batch::sum_left_over,
     batch::fit_rotated,
     batch::fit_iterated,
     batch::add_areas,
