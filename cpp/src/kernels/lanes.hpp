@@ -20,8 +20,10 @@ void standardize(const Panel<T>& in, const T* high, const T* low, const T* scale
   const auto [data, stride, rows, lanes] = in;
   for (Index i = 0; i < rows; ++i) {
     const T first = high[i], second = low[i], factor = scale[i];
+    const T* const from = data + i * stride;
+    T* const to = out + i * stride;
     const auto one = [&](Index j) __attribute__((always_inline)) {
-      store(out + i * stride + j, (load(data + i * stride + j) - first - second) * factor);
+      store(to + j, (load(from + j) - first - second) * factor);
     };
     Index j = 0;
     for (; j + kPanel<T> <= lanes; j += kPanel<T>) {
