@@ -224,6 +224,36 @@ def test_class_sums_are_right_whether_or_not_the_splits_pool_them(outlier, cv):
     check_against_refits(LDA(shrinkage="oas"), X, y, cv=cv, n_permutations=50)
 
 
+@pytest.mark.parametrize("dtype", [np.float64, np.float32])
+@pytest.mark.parametrize(
+    "estimator",
+    [LDA(), scaled(LDA(shrinkage=0.1)), QDA(), RDA(1.0)],
+    ids=["lda", "scaled", "qda", "pooled"],
+)
+def test_robust_fits_equal_refitting(estimator, dtype):
+    X, y = epochs(n=150, d=4, times=2, shares=(1, 1, 1))
+    X[::17] *= 10
+    X = X.astype(dtype)
+    plain = decode(estimator, X, y, cv=3, scoring="neg_log_loss")
+    estimator = clone(estimator)
+    last = estimator[-1] if hasattr(estimator, "steps") else estimator
+    last.set_params(robust=True, random_state=0)
+    tolerance = 1e-9 if dtype is np.float64 else 1e-4  # `fit` computes in float32.
+    result = check_against_refits(estimator, X, y, tolerance, n_permutations=2)
+    assert np.abs(result.scores - plain.scores).max() > 0.01
+    moved = decode(estimator, X, y, cv=3, scoring="neg_log_loss", generalize=True)
+    np.testing.assert_allclose(moved.scores.diagonal(axis1=1, axis2=2), result.scores, rtol=1e-9)
+
+
+def test_robust_fits_generalize_as_in_mne():
+    X, y = epochs(times=2)
+    X[::15] *= 30
+    scorer = make_scorer(log_loss_from_odds, response_method="decision_function")
+    expected = with_mne(mne.decoding.GeneralizingEstimator, LDA(robust=True), X, y, scorer)
+    found = decode(LDA(robust=True), X, y, cv=3, scoring="neg_log_loss", generalize=True)
+    np.testing.assert_allclose(found.scores, expected, rtol=0, atol=1e-9)
+
+
 def test_neighbourhoods_of_unequal_length_pool_their_class_sums():
     X, y = epochs(d=30, times=2, shares=(1, 1, 1))
     lists = [list(range(30)), list(range(29, 12, -1)), list(range(3, 26))]
@@ -416,9 +446,8 @@ def test_scores_with_ties_and_uneven_folds_equal_scikit_learn(scoring, n):
         (LDA(), "f1_macro"),
         (LDA(covariance_estimator=OAS()), "accuracy"),
         (LDA(costs=[[0, 1], [20, 0]]), "f1"),
-        (LDA(robust=True), "neg_log_loss"),
     ],
-    ids=["scorer", "covariance_estimator", "costs", "robust"],
+    ids=["scorer", "covariance_estimator", "costs"],
 )
 def test_python_code_in_the_loop(estimator, scoring):
     X, y = epochs(times=2)

@@ -63,6 +63,9 @@ void bind_decode(py::module_& module) {
   options.def("set_costs", [](DecodeOptions& self, const Contiguous<double>& costs) {
     self.costs = to_array(costs);
   });
+  options.def("set_robust", [](DecodeOptions& self, bool pooled, std::uint64_t seed) {
+    self.robust = OutlierOptions{pooled, seed};
+  });
 
   py::class_<Permutations>(module, "Permutations")
       .def("take_sources", take_sources)

@@ -2,7 +2,10 @@
 // for each permutation of the labels.
 #pragma once
 
+#include <optional>
+
 #include "dafast/folds.hpp"
+#include "dafast/outliers.hpp"
 
 namespace dafast {
 
@@ -26,6 +29,8 @@ struct DecodeOptions {
   std::uint64_t seed = 0;
   /// [true, predicted], as for `with_costs`. They bear on the two accuracies alone.
   Array costs = {};
+  /// With these, each fit gives no weight to the outliers among its training rows.
+  std::optional<OutlierOptions> robust = {};
 };
 
 struct Permutations {

@@ -70,7 +70,13 @@ Classifier Refit::fit(const Input& training) const {
   std::vector<std::int32_t> labels;
   labels.reserve(training.rows);
   for (const Index row : fold_.train) labels.push_back(fold_.labels[row]);
-  const Dataset data{training, labels, problem_.classes()};
+  Dataset data{training, labels, problem_.classes()};
+  std::vector<double> weights;
+  if (problem_.options.robust) {
+    weights.assign(training.rows, 1);
+    for (const Index row : find_outliers(data, *problem_.options.robust)) weights[row] = 0;
+    data.weights = weights;
+  }
   const SliceRows rows(data, precision_of(problem_.data.X));
   const auto fit_with = [&](const auto& options) -> Classifier {
     return fit_from_rows(rows, options, {});

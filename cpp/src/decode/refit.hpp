@@ -40,8 +40,10 @@ class Refit {
 
 /// About the operations of one, for choosing the threads.
 inline double ordinary_fit_work(const Problem& problem) {
-  constexpr double kLeast = 1e5;  // What even the smallest fit costs.
-  return kLeast + double(problem.rows()) * problem.widest * problem.widest;
+  constexpr double kLeast = 1e5;       // What even the smallest fit costs.
+  constexpr double kRobustFits = 300;  // The search for outliers takes about this many.
+  const double fits = problem.options.robust ? kRobustFits : 1;
+  return fits * (kLeast + double(problem.rows()) * problem.widest * problem.widest);
 }
 
 /// Fits one slice and records its scores, or why it has none.

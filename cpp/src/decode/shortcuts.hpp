@@ -9,11 +9,12 @@ namespace dafast::detail {
 
 class ShortcutRules {
  public:
-  /// Whether every slice has columns, and enough of them for the axes that LDA is asked for.
+  /// Whether a fit takes all its training rows, and every slice has columns, enough of them for the
+  /// axes that LDA is asked for.
   static bool apply_to(const Problem& problem) {
     const LinearOptions* linear = problem.linear();
     const Index axes = linear ? std::max(linear->n_components, linear->n_predict_components) : 0;
-    return problem.widest > 0 && axes <= problem.narrowest;
+    return !problem.options.robust && problem.widest > 0 && axes <= problem.narrowest;
   }
   /// Whether it is an LDA that predicts from fewer axes than its classes have.
   static bool drops_axes(const Problem& problem) {

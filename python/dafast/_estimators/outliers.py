@@ -20,9 +20,13 @@ class Outliers(TypedDict):
     rows: Array
 
 
+def seed_of(random_state: Any) -> int:
+    return int(check_random_state(random_state).randint(2**31))
+
+
 def find_outliers(rows: LabelledRows, pooled: bool, random_state: Any) -> Outliers:
     """`pooled` judges all the classes by one covariance."""
-    data, seed = _in_memory(rows), check_random_state(random_state).randint(2**31)
+    data, seed = _in_memory(rows), seed_of(random_state)
     found = with_names(rows.classes, rows.names, _core.find_outliers, data, pooled, seed)
     return {"n_rows": len(data.codes), "rows": found}
 

@@ -15,7 +15,6 @@ from sklearn.metrics import check_scoring
 from sklearn.model_selection import check_cv
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import StandardScaler
-from sklearn.utils import check_random_state
 
 from .. import _core
 from .._data.arrays import Array
@@ -26,6 +25,7 @@ from .._data.slices import Slices
 from .._data.sources import in_memory
 from .._estimators.costs import cost_matrix
 from .._estimators.linear import LDA
+from .._estimators.outliers import seed_of
 from .._estimators.progress import progress_bar
 from .._estimators.quadratic import QDA, RDA
 from .._estimators.sklearn_private import InvalidParameterError
@@ -98,13 +98,13 @@ def decode(
         if n_permutations:
             warnings.filterwarnings("ignore", "The groups parameter is ignored")
         splits = index_splits(check_cv(cv, labels, classifier=True), X, labels, groups, len(labels))
-    seed = int(check_random_state(random_state).randint(2**31)) if n_permutations else 0
+    seed = seed_of(random_state) if n_permutations else 0
 
     job = _Job(slices, classes, data, splits, bool(generalize), int(n_permutations), seed)
     with progress_bar(verbose, "Decoding") as progress:
-        if isinstance(scoring, str) and scoring in _SCORES and plan.is_plain:
+        if isinstance(scoring, str) and scoring in _SCORES and model.covariance_estimator is None:
             options = plan.options(classes)
-            found = job.in_core(options, standardize, model.costs, _SCORES[scoring], progress)
+            found = job.in_core(model, options, standardize, _SCORES[scoring], progress)
             _warn_of_few_rows(model, job)
         else:
             found = job.in_python(clone(estimator), check_scoring(estimator, scoring), progress)
@@ -151,14 +151,16 @@ class _Job(NamedTuple):
     seed: int
 
     def in_core(
-        self, model: Any, standardize: bool, costs: Any, score: Any, progress: Any
+        self, estimator: Any, model: Any, standardize: bool, score: Any, progress: Any
     ) -> _Found:
         slices = self.slices
         options = _core.DecodeOptions(
             score, standardize, self.generalize, self.n_permutations, self.seed
         )
-        if costs is not None:
-            options.set_costs(cost_matrix(costs, self.classes))
+        if estimator.costs is not None:
+            options.set_costs(cost_matrix(estimator.costs, self.classes))
+        if estimator.robust:
+            options.set_robust(estimator._shares_one_covariance(), seed_of(estimator.random_state))
         arrays = self.data, slices.X, slices.columns, slices.starts
         found = _core.decode(*arrays, self.splits, model, options, progress)
         failures = {}
