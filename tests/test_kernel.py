@@ -144,8 +144,28 @@ def exact_polynomial_scores(model, T):
     return scores.astype(float), rounding
 
 
+def counts_with_disjoint_rows(mean, seed):
+    """The first two rows have a product of zero, and lie far below the rest."""
+    y = np.arange(60) % 3
+    X = np.random.default_rng(seed).poisson(mean * (1 + 0.1 * y[:, None]), (60, 4)).astype(float)
+    X[:2] = np.eye(4)[:2]
+    return X, y
+
+
+@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("mean", [30, 1000])
+@pytest.mark.parametrize("degree", [0.25, 1.5])
+def test_a_fractional_power_of_zero_is_zero(degree, mean, seed):
+    X, y = counts_with_disjoint_rows(mean, seed)
+    T = np.r_[X, 1e-3 * np.eye(4), 1e6 * np.eye(4)]
+    model = GDA(kernel="poly", degree=degree, coef0=0).fit(X, y)
+    expected, rounding = exact_polynomial_scores(model, T)
+    allowed = 8 * (rounding + rounding[2]) + 1e-11 * np.abs(expected)
+    assert (np.abs(model.transform(T) - expected) <= allowed).all()
+
+
 @pytest.mark.parametrize("coef0", [0, 1])
-@pytest.mark.parametrize("degree", [1, 1.5, 2.5, 3, 8, 12])
+@pytest.mark.parametrize("degree", [0.1, 0.5, 1, 1.5, 2.5, 3, 8, 12])
 def test_a_polynomial_under_an_offset_scores_distant_rows(degree, coef0):
     X, y, T = held_out(60, 4, 3)
     X = X + 10

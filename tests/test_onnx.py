@@ -112,9 +112,10 @@ def test_polynomials_of_any_degree_under_a_large_offset(degree, n_landmarks, n_c
     check(model.fit(X, y).predictor(), new, dtype)
 
 
-def test_a_fractional_degree_where_the_kernel_is_zero():
-    X, y, _ = blobs(offset=10)
-    X[0, 0] = 0
+@pytest.mark.parametrize("offset", [10, 30, 100])
+def test_a_fractional_degree_where_the_kernel_is_zero(offset):
+    X, y, _ = blobs(offset=offset)
+    X[:6] = np.eye(6)
     predictor = GDA(kernel="poly", degree=1.5, coef0=0).fit(X, y).predictor()
     check(predictor, np.r_[np.zeros((1, 6)), np.eye(6)], "float64")
 

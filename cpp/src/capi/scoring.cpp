@@ -35,7 +35,7 @@ bool project_row(const dafast_model* model, const dafast_input* X, const dafast_
 dafast_status dafast_transform(const dafast_model* model, const dafast_input* X,
                                const dafast_output* out, const dafast_execution* execution) {
   bool is_done = false;
-  guarded([&] { is_done = project_row(model, X, out); });
+  guarded([&] { is_done = project_row(model, X, out); });  // `score` meets any error again.
   return is_done ? DAFAST_OK : score<Projector, &Projector::transform>(model, X, out, execution);
 }
 

@@ -34,7 +34,8 @@ PooledSums::PooledSums(const Problem& problem)
 
 void PooledSums::load(Matrix slice) {
   rows_ = std::move(slice);
-  squares_ = ColumnMoments(rows_).variances * rows_.rows();
+  const ColumnMoments moments(rows_);  // This centres them.
+  squares_ = moments.variances * rows_.rows();
   strips_.emplace(rows_);
 }
 

@@ -16,13 +16,15 @@ class SharedFold {
                                               const Input& slice);
   virtual ~SharedFold() = default;
 
-  /// The columns of `test` and `training`, which are centred, and in a basis that suits `fit`.
   Index rank() const { return test.cols(); }
   virtual void fit(const kernels::PermutedFit& labellings) const = 0;
 
+  /// The test rows, in the form that the weights from `fit` apply to.
   Matrix test;
-  std::optional<Strips> training;  ///< Unless the sums are pooled.
-  Vector scale;                    ///< If they are, what each column has been multiplied by.
+  /// The training rows, centred and in a basis that suits `fit`. Absent if the sums are pooled.
+  std::optional<Strips> training;
+  /// If they are, this is all of that basis: what each column has been multiplied by.
+  Vector scale;
 };
 
 }  // namespace dafast::detail

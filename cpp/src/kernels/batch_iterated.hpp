@@ -50,7 +50,9 @@ class IteratedFitter : DiagonalShrinkage {
     return sum(failed) == 0;
   }
 
-  /// Sets `shifts_` to D, and `scales_` to the inverse of the diagonal of c - M D.
+  /// Sets `shifts_` to D, and `scales_` to the inverse of the diagonal of c - M D. Also judges the
+  /// size of M D: surely, since no eigenvalue of M passes 1 / base_ridge; and as it would be for
+  /// steps in random directions, from its diagonal and its rows' mean length.
   void split_diagonal() {
     Number largest = {}, on_diagonal = {}, squares = {};
     for (int v = 0; v < kPanelEntries; ++v) ratio_[v] = kept_[v] / p_.base_kept;
@@ -76,7 +78,7 @@ class IteratedFitter : DiagonalShrinkage {
   /// Removing the class means magnifies an error by up to their lowering. As A is at least
   /// (1 - distance) c B, that for B bounds it.
   void set_allowed_errors() {
-    constexpr double kError = 3e-10;
+    constexpr double kError = 3e-10;  // Of the weights, which are to keep nine digits.
     for (int v = 0; v < kPanelEntries; ++v) {
       ClassSystem system(p_, v * kLanes, sum_of_class(1) + v, kPanelEntries, system_);
       system.solve(splat(p_.base_kept));

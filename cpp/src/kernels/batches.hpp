@@ -90,7 +90,8 @@ struct PermutedFit {
 
 static constexpr Index permuted_scratch(Index rank, Index classes) {
   const Index order = padded_order(classes - 1);
-  return rank * (classes + 8) + order * order + classes;
+  constexpr Index kColumns = 8;  // The diagonal, and the seven spares of `IteratedFitter`.
+  return rank * (classes + kColumns) + order * order + classes;
 }
 
 /// The rows are turned so that their total scatter is diagonal. Shrinkage is towards the identity.

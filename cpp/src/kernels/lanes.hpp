@@ -179,19 +179,19 @@ DAFAST_INLINE Vec<T> whole_power_rest(Vec<T> base, Vec<T> step, int degree) {
 }
 
 /// The same for any degree. Where subtracting those terms would cancel, it sums the binomial
-/// series.
+/// series. A base + step that is negative by less than `rounding` counts as zero.
 template <class T>
-DAFAST_INLINE Vec<T> power_rest(Vec<T> base, Vec<T> step, T degree) {
+DAFAST_INLINE Vec<T> power_rest(Vec<T> base, Vec<T> step, T degree, Vec<T> rounding) {
   if (is_whole(degree)) return whole_power_rest<T>(base, step, degree);
-  constexpr int kLastOrder = 21;     // Each term is under a quarter of the one before.
-  constexpr T kRoundedZero = 1e-12;  // It might be negative, and then has no real power.
+  constexpr int kLastOrder = 21;  // Each term is under a quarter of the one before.
   const Vec<T> x = step / base;
   Vec<T> rest = splat<T>(1);
   for (int k = kLastOrder; k > 2; --k) rest = T(1) + rest * x * ((degree - k + 1) / k);
   rest *= x * x * (degree * (degree - 1) / 2);
   for (int k = 0; k < kWidth<T>; ++k) {
     if (4 * (degree + 1) * __builtin_fabs(x[k]) < 1) continue;
-    const T total = __builtin_fabs(1 + x[k]) < kRoundedZero ? 0 : 1 + x[k];
+    const bool is_zero = x[k] < -1 && base[k] + step[k] > -rounding[k];
+    const T total = is_zero ? 0 : 1 + x[k];
     rest[k] = __builtin_pow(total, degree) - 1 - degree * x[k];
   }
   return power(base, degree) * rest;
@@ -215,9 +215,11 @@ bool activate(const Panel<T>& values, const Activation<T>& activation) {
                         [f](V v, Index, Index) { return power(v * f.gamma + f.coef0, f.degree); });
     case Function::polynomial_rest:
       return map_values(values, [f](V v, Index i, Index j) {
+        constexpr T kRoundedZero = 1e-12;
         const V ratio = load(f.of_lanes + j);
         const V step = v * f.gamma - (f.of_rows[i] - f.coef0) * (ratio - T(1));
-        return power_rest<T>(ratio * f.of_rows[i], step, f.degree);
+        const V rounding = (ratio + T(1)) * (kRoundedZero * f.coef0);
+        return power_rest<T>(ratio * f.of_rows[i], step, f.degree, rounding);
       });
     case Function::squared_distance:  // Never minus zero, and NaN for a score of infinity.
       return map_values(values, [](V v, Index, Index) { return v >= 0 ? v - v : v * T(-2); });

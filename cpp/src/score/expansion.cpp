@@ -9,8 +9,6 @@ namespace {
 
 /// A ratio that is zero but for rounding is raised to this, so that its fractional powers are real.
 constexpr double kLeastRatio = 1e-12;
-/// A fractional power divides by each base, which must be this share of the middle.
-constexpr double kLeastBase = 1e-9;
 
 double middle_of(const KernelForm& form, const Vector& origin) {
   return *form.kernel.gamma * (origin - form.origin).square().sum() + form.kernel.coef0;
@@ -21,6 +19,15 @@ Vector products_with(const Vector& offset, const OwnedRows& rows) {
   for (Index i = 0; i < rows.rows(); ++i)
     for_each_entry(rows.input(), i, [&](Index j, double v) { products[i] += offset[j] * v; });
   return products;
+}
+
+/// Whether the expansion keeps its digits where a kernel value is near zero. A fractional power
+/// divides by each base. One below 1 is also steep at zero, so `coef0` must keep it from there.
+bool suits_degree(const Kernel& kernel, double middle, const Vector& bases) {
+  constexpr double kLeastShare = 1e-7;  // Of the middle, whose rounding every value has.
+  if (kernel.degree == std::floor(kernel.degree)) return true;
+  const double least = kLeastShare * middle;
+  return bases.minCoeff() > least && (kernel.degree > 1 || kernel.coef0 > least);
 }
 
 /// mixes x rows
@@ -47,12 +54,12 @@ std::unique_ptr<const Expansion> Expansion::of(const KernelForm& form) {
   const double scatter = centred.dense.squaredNorm() + to_vector(centred.values).square().sum();
   const double spread = std::sqrt(scatter / support.rows);
   const double offset = (origin - form.origin).matrix().norm();
+  // About how much the bases and the products u.v vary. Under a `coef0` of 1, which is gamma times
+  // the squared spread by default, the middle passes this where the offset passes the spread.
   const double variation = *form.kernel.gamma * spread * std::max(2 * spread, offset);
   if (!(std::abs(middle_of(form, origin)) > variation)) return nullptr;
   auto expansion = std::make_unique<const Expansion>(form, std::move(origin), centred);
-  const bool is_fractional = form.kernel.degree != std::floor(form.kernel.degree);
-  if (is_fractional && expansion->bases_.minCoeff() < kLeastBase * expansion->middle_)
-    return nullptr;
+  if (!suits_degree(form.kernel, expansion->middle_, expansion->bases_)) return nullptr;
   const AffineMap& terms = expansion->terms_;
   if (!terms.weights.allFinite() || !terms.bias.allFinite()) return nullptr;
   return expansion;

@@ -34,6 +34,7 @@ class ExpandedAxes:
         steps -= np.outer(arrays["expansion_excess"], slopes[0])
         self.width = max(support.shape)
         self._degree, self._where = float(arrays["degree"]), where
+        self._middle = float(arrays["expansion_bases"][0] - arrays["expansion_excess"][0])
         self._origin, self._ratio_slopes = put(origin), put(slopes[:1].T)
         self._slopes, self._intercepts = put(slopes[1:].T), put(intercepts[1:])
         self._bases, self._steps = put(arrays["expansion_bases"]), put(steps.T)
@@ -41,13 +42,15 @@ class ExpandedAxes:
 
     def __call__(self, X: Value) -> Value:
         rows = X - self._origin
-        ratio = self._replace_zero(rows @ self._ratio_slopes + 1, _ROUNDED_ZERO)
+        ratio = rows @ self._ratio_slopes + 1
+        ratio = self._where(abs(ratio) < _ROUNDED_ZERO, ratio * 0 + _ROUNDED_ZERO, ratio)
         low_orders = ratio ** (self._degree - 1) * (rows @ self._slopes + self._intercepts)
-        rest = self._whole_rest if self._degree.is_integer() else self._fractional_rest
-        return low_orders + self._bias + rest(ratio * self._bases, rows @ self._steps) @ self._axes
-
-    def _replace_zero(self, values: Value, number: float) -> Value:
-        return self._where(abs(values) < _ROUNDED_ZERO, values * 0 + number, values)
+        base, step = ratio * self._bases, rows @ self._steps
+        if self._degree.is_integer():
+            rest = self._whole_rest(base, step)
+        else:
+            rest = self._fractional_rest(base, step, (ratio + 1) * (_ROUNDED_ZERO * self._middle))
+        return low_orders + self._bias + rest @ self._axes
 
     def _whole_rest(self, base: Value, step: Value) -> Value:
         total, rest, term = base + step, step * 0, step * step
@@ -56,11 +59,13 @@ class ExpandedAxes:
             term = term * base
         return rest
 
-    def _fractional_rest(self, base: Value, step: Value) -> Value:
+    def _fractional_rest(self, base: Value, step: Value, rounding: Value) -> Value:
         degree, x = self._degree, step / base
         series = 1.0
         for k in range(_LAST_ORDER, 2, -1):
             series = x * ((degree - k + 1) / k) * series + 1
         series = x * x * (degree * (degree - 1) / 2) * series
-        direct = self._replace_zero(x + 1, 0) ** degree - 1 - x * degree
+        total = x + 1
+        raised = self._where(total < 0, total * 0, total)
+        direct = self._where(abs(base + step) < rounding, raised, total) ** degree - 1 - x * degree
         return base**degree * self._where(abs(x) < 1 / (4 * (degree + 1)), series, direct)
