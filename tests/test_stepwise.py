@@ -147,6 +147,7 @@ def test_the_summary_has_the_steps_and_no_tests():
     assert summary.feature_names == [f"x{j}" for j in model.selected_]
     assert summary.univariate is summary.rao is summary.pillai is None
     assert "selected" in summary.why_no_tests
+    assert "summary(X, y)" not in str(summary)  # Only LDA's takes rows.
     tables = summary.tables()
     assert "- x0" in tables["Steps"].index
     headings = {heading for table in tables.values() for heading in table.columns}

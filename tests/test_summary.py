@@ -133,6 +133,17 @@ def test_invalid_tests_are_left_out_with_the_reason(options, data, reason):
     assert "Wilks' tests are left out" in str(summary)
 
 
+@pytest.mark.filterwarnings("ignore:X has too few rows")
+@pytest.mark.parametrize(("n", "d", "is_shown"), [(40, 36, False), (60, 45, False), (60, 20, True)])
+def test_figures_that_noise_inflates_are_not_printed_for_few_rows(n, d, is_shown):
+    noise = np.random.default_rng(0).normal(size=(n, d))
+    summary = LDA().fit(noise, np.arange(n) % 3).summary()
+    headings = {heading for table in summary.tables().values() for heading in table.columns}
+    assert "p (Rao)" in headings and summary.bartlett is not None
+    assert ("p (Bartlett)" in headings) == ("canonical correlation" in headings) == is_shown
+    assert ("Bartlett's test is left out" in str(summary)) != is_shown
+
+
 @pytest.mark.parametrize("unit", [1e160, 1e-170])
 def test_units_do_not_change_the_tests(unit):
     scaled = LDA().fit(unit * np.c_[X, np.ones(len(y))], y)

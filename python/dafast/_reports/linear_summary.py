@@ -18,6 +18,8 @@ from .summary import Summary, as_counts, class_figures
 _MOST_FOR_FUNCTIONS = 2000
 # The distances among more classes than this take longer than the rest of a summary.
 _MOST_FOR_DISTANCES = 2000
+# Here Bartlett's test finds noise significant 7% of the time; at 4 rows for 3 columns, 38%.
+_FEWEST_ROWS_PER_COLUMN = 2
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -86,6 +88,7 @@ class LinearSummary(Summary):
     roy: MultivariateTest | None = None
     why_no_tests: str | None = None
     _own_priors: bool
+    _has_few_rows: bool
     _why_optimistic: str | None
     _steps: Table | None
 
@@ -112,6 +115,11 @@ class LinearSummary(Summary):
             yield f"Constant within every class: {format_list(self.constant_columns)}."
         if self.redundant_columns:
             yield f"Redundant, being linearly related: {format_list(self.redundant_columns)}."
+
+    def _why_only_pooled(self) -> str:
+        if self._steps is None:
+            return super()._why_only_pooled()
+        return "A stepwise model keeps only the pooled ones."
 
     def _with_constants(self, title: str, columns: Any, weights: Array, constants: Array) -> Table:
         shown = self._strongest()
@@ -163,8 +171,12 @@ class LinearSummary(Summary):
             "Rao's F": self.rao.statistic,
             "p (Rao)": self.rao.p_value,
         }
+        if self._has_few_rows:
+            del tests["df"], tests["Bartlett's chi-square"], tests["p (Bartlett)"]
         rows = [f"{axis} onward" for axis in _axis_names(len(self.wilks_lambda))]
         yield Table.of_columns("Tests that the class means are equal", rows, tests)
+        if self._has_few_rows:
+            yield "Bartlett's test is left out. With so few rows it finds differences in noise."
         f, df1, df2, p, value = np.array([self.pillai, self.hotelling_lawley, self.roy]).T
         others = {"value": value, "F": f, "df1": as_counts(df1), "df2": as_counts(df2), "p": p}
         rows = ["Pillai's trace", "Hotelling-Lawley trace", "Roy's largest root"]
@@ -189,7 +201,7 @@ def summarize_linear(
     common = class_figures(title, model, classes, columns, with_tests=why_no_tests is None)
     names, eigenvalues, spreads = common["feature_names"], model.eigenvalues(), model.spreads()
     axes, counts = model.axes(), common["counts"]
-    is_wide = counts.sum() - np.count_nonzero(counts) < len(names)
+    has_few_rows = counts.sum() - np.count_nonzero(counts) < _FEWEST_ROWS_PER_COLUMN * len(names)
     return LinearSummary(
         **common,
         coefficients=axes.T,
@@ -203,7 +215,8 @@ def summarize_linear(
         constant_columns=[names[j] for j in model.constant_columns()],
         redundant_columns=[names[j] for j in model.collinear_columns()],
         _own_priors=len(model.options.priors) > 0,
-        _why_optimistic=_why_optimistic(model, is_wide),
+        _has_few_rows=bool(has_few_rows),
+        _why_optimistic=_why_optimistic(model, has_few_rows),
         _steps=None
         if steps is None
         else _table_of(steps, feature_names(columns, model.n_features)),
@@ -212,10 +225,10 @@ def summarize_linear(
     )
 
 
-def _why_optimistic(model: _core.LinearModel, is_wide: bool) -> str | None:
+def _why_optimistic(model: _core.LinearModel, has_few_rows: bool) -> str | None:
     if len(model.columns()) > 0:
         return "the columns were selected to make them large"
-    if is_wide or model.wants_shrinkage():
+    if has_few_rows or model.wants_shrinkage():
         return "the rows are few for so many columns"
     return "the model has shrinkage" if model.shrinkage().any() else None
 

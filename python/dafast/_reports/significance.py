@@ -41,6 +41,12 @@ class BoxM(NamedTuple):
     df: int
     p_value: float
 
+    def __repr__(self) -> str:
+        return (
+            f"BoxM(m={self.m:.5g}, chi_square={self.chi_square:.5g}, df={self.df}, "
+            f"p_value={self.p_value:.5g})"
+        )
+
 
 def box_m(X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> BoxM:
     """Box's test that the classes have one covariance, as LDA assumes and QDA does not.

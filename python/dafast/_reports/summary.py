@@ -62,12 +62,15 @@ class Summary(Report):
         title = "Group standard deviations"
         if self.deviations is None:
             yield self._by_feature(title, ["pooled"], self.pooled_deviations[:, None])
-            yield "LDA keeps only the pooled ones. summary(X, y) adds those of each class."
+            yield self._why_only_pooled()
             return
         values = np.column_stack([self.deviations.T, self.pooled_deviations])
         yield self._by_feature(title, [*self.classes, "pooled"], values)
         if np.isnan(self.deviations).any():
             yield "NaN: a class needs two rows to have a standard deviation."
+
+    def _why_only_pooled(self) -> str:
+        return "LDA keeps only the pooled ones. summary(X, y) adds those of each class."
 
     def _univariate_tests(self) -> Iterator[Table | str]:
         if self.univariate is None:
