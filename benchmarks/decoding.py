@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable
 from contextlib import ExitStack
+from dataclasses import replace
 from functools import lru_cache, partial
 from typing import Any, NamedTuple
 
@@ -11,7 +12,7 @@ import numpy as np
 from scipy.special import softmax
 from scipy.stats import rankdata
 from sklearn.covariance import OAS
-from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis, QuadraticDiscriminantAnalysis
 from sklearn.model_selection import StratifiedKFold, cross_val_score
 
 import dafast
@@ -219,6 +220,48 @@ def over_time(table: Table, shrinkage: float | str, times: int, generalize: bool
 
     models = 8 * _FOLDS * times * table.features * table.classes * generalize
     return _contest(table, shrinkage, models, ours=ours, peer=peer, numpy=numpy)
+
+
+def quadratic(table: Table, times: int, pooling: float) -> Contest:
+    """QDA or RDA at each time. scikit-learn has no pooling, so then it is only timed."""
+    study = partial(_study, table, 0.0, times)
+
+    def ours(_: ExitStack) -> Run:
+        s, model = study(), dafast.RDA(pooling, 0.1) if pooling else dafast.QDA(reg_param=0.1)
+        return Run(lambda: dafast.decode(model, s.X, s.y, cv=_FOLDS).scores)
+
+    def peer(_: ExitStack) -> Run:
+        s = study()
+        model = QuadraticDiscriminantAnalysis(reg_param=0.1, solver="svd")
+        sliding = mne.decoding.SlidingEstimator(model, verbose=False)
+        score = partial(mne.decoding.cross_val_multiscore, cv=s.splits, verbose=False)
+        return Run(partial(score, sliding, s.X, s.y))
+
+    contenders = {OURS: Contender(ours), "scikit-learn": Contender(peer, compared=pooling == 0)}
+    return Contest(contenders, memory_limit=block_bytes(), tolerance=1e-9)
+
+
+def patterns(table: Table, times: int) -> Contest:
+    """Of two classes, up to scale."""
+    study = partial(_study, table, 0.0, times)
+
+    def directions(found: np.ndarray) -> np.ndarray:
+        found = np.reshape(found, (times, -1))
+        return found / np.linalg.norm(found, axis=1, keepdims=True)
+
+    def ours(_: ExitStack) -> Run:
+        result = study().decode()
+        return Run(lambda: replace(result).patterns, directions)  # A copy has none cached.
+
+    def peer(_: ExitStack) -> Run:
+        s = study()
+        model = mne.decoding.LinearModel(s.peer())
+        return Run(
+            lambda: [model.fit(s.X[:, :, t], s.y).patterns_ for t in range(times)], directions
+        )
+
+    contenders = {OURS: Contender(ours), "scikit-learn": Contender(peer)}
+    return Contest(contenders, memory_limit=block_bytes(), tolerance=1e-9)
 
 
 def permutations(table: Table, shrinkage: float | str, times: int, count: int) -> Contest:

@@ -116,6 +116,7 @@ def kernel_cases() -> list[Case]:
 def analysis_cases() -> list[Case]:
     sizes = [*vary("rows", 1, 101), BASE]
     crowded = Table(5_003, 331, 701, dtype="float32")
+    models = sizes[1], Table(1_009, 331, 101)
     return [
         *(
             job("distances", analysis.distances, table, 3, model=model, method=method)
@@ -139,6 +140,9 @@ def analysis_cases() -> list[Case]:
             for name in ("predictor-predict_proba", "predictor-predict_proba-out")
             for table in (sizes[0], BASE)
         ),
+        *(job("predictor-from_projection", serving.projected, t, 3) for t in (sizes[0], BASE)),
+        *(job("predictor-to_onnx", serving.exported, t, 1) for t in models),
+        *(job("lda-from_moments", serving.from_moments, t, 1) for t in models),
         *(job("predictor-unpickle", serving.unpickled, t, 1) for t in (sizes[0], crowded)),
     ]
 
@@ -155,6 +159,27 @@ def decoding_cases() -> list[Case]:
         *(
             job("decode-permutations", decoding.permutations, t, 3, times=11, count=97, **ridge)
             for t in (small, large)
+        ),
+        *(
+            job(
+                "decode-permutations",
+                decoding.permutations,
+                t,
+                3,
+                times=11,
+                count=97,
+                shrinkage="oas",
+            )
+            for t in (small, large)
+        ),
+        *(
+            job("decode-quadratic", decoding.quadratic, table, 3, times=23, pooling=pooling)
+            for pooling in (0, 0.5)
+            for table in (small, large)
+        ),
+        *(
+            job("decode-patterns", decoding.patterns, replace(table, classes=2), 3, times=23)
+            for table in (small, large)
         ),
         job("decode-searchlight", decoding.searchlight, Table(101, 1_201, 3), 3, size=9, **ridge),
     ]
