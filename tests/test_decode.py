@@ -657,8 +657,10 @@ def test_the_warning_gives_the_cause():
     with pytest.warns(FitFailedWarning, match=r"\(1, 0\), \(1, 1\)\..*no columns"):
         result = decode(LDA(), X, y, neighbourhoods=[[1], []])
     assert np.isnan(result.patterns[1]).all() and np.isfinite(result.patterns[0]).all()
-    with pytest.warns(FitFailedWarning, match="lacks a class"):
-        assert np.isnan(decode(LDA(), X, y, LeaveOneOut(), scoring="roc_auc").scores).all()
+    for scoring in ("roc_auc", "roc_auc_ovo"):  # The second is scored in Python.
+        with pytest.warns(FitFailedWarning, match="2 of 2 slices.*lacks? a class") as seen:
+            assert np.isnan(decode(LDA(), X, y, LeaveOneOut(), scoring=scoring).scores).all()
+        assert len(seen) == 1
     with pytest.warns(UserWarning, match="too few rows") as seen:
         decode(LDA(), *DATA["wide"]())
     assert len(seen) == 1

@@ -567,6 +567,12 @@ def test_decoding_maps_generalization_and_neighbourhoods():
     ax.figure.canvas.draw()
 
 
+def test_the_colours_of_a_loss_end_at_the_best_score():
+    result = decoded(generalize=True, scoring="neg_log_loss")
+    norm = plot.decoding(result).collections[0].norm
+    assert_allclose([norm.vcenter, norm.vmax], [result.chance, result.scores.mean(axis=0).max()])
+
+
 def test_decoding_refuses_what_it_cannot_show():
     with pytest.raises(ValueError, match="result has 12 slices"):
         plot.decoding(decoded(), np.arange(11))

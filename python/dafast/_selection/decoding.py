@@ -107,7 +107,10 @@ def decode(
             found = job.in_core(model, options, standardize, _SCORES[scoring], progress)
             _warn_of_few_rows(model, job)
         else:
-            found = job.in_python(clone(estimator), check_scoring(estimator, scoring), progress)
+            scorer = check_scoring(estimator, scoring)
+            with warnings.catch_warnings():  # The one warning below says so for every fit.
+                warnings.filterwarnings("ignore", "Only one class is present")
+                found = job.in_python(clone(estimator), scorer, progress)
     _warn_of_failures(slices, found.failures)
 
     shape = (*slices.shape, slices.n_times) if generalize else slices.shape
@@ -224,6 +227,8 @@ class _Job(NamedTuple):
         for i, other in enumerate(tested):
             try:
                 scores[i] = scorer(estimator, self.slices[other][test], y[test])
+                if np.isnan(scores[i]):
+                    failures.setdefault(other, "the scorer gave NaN; a test set may lack a class")
             except ValueError as error:
                 failures.setdefault(other, str(error))
         return scores

@@ -137,7 +137,10 @@ def _draw_map(
 ) -> None:
     colours: dict[str, Any] = {"cmap": "cividis"}
     if chance is not None:
-        colours = {"cmap": "RdBu_r", "norm": CenteredNorm(chance)}
+        # A loss can fall far further below chance than it can rise, which would wash out the gains.
+        gain = np.nanmax(means, initial=chance) - chance
+        reach = gain if chance < 0 and gain > 0 else None
+        colours = {"cmap": "RdBu_r", "norm": CenteredNorm(chance, reach)}
     mesh = ax.pcolormesh(across, down, np.ma.masked_invalid(means), rasterized=True, **colours)
     ax.set_facecolor("0.7")  # Shows where there is no score.
     ax.figure.colorbar(mesh, ax=ax).set_label(score_name, **LITERAL)
