@@ -49,17 +49,21 @@ void parallel_for(Index count, double work, const Task& task) {
   run_tasks(count, static_cast<int>(std::min<Index>(count, threads_for(work))), call, &task);
 }
 
-/// Runs body(first, last) over [0, size), in ranges that start at multiples of `grain`.
+/// Runs body(first, last) over [0, size), in ranges that start at multiples of `grain`. The last
+/// are the shortest, so that the threads finish together.
 template <class Body>
 void parallel_ranges(Index size, Index grain, double work, const Body& body) {
   if (size == 0) return;
-  constexpr Index kRangesPerThread = 16;  // Enough to even out threads that start late.
+  constexpr Index kRangesPerThread = 12;  // Enough to even out threads that start late.
   const int threads = threads_for(work);
   const Index grains = (size + grain - 1) / grain;
   const Index count = threads == 1 ? 1 : std::min(grains, threads * kRangesPerThread);
-  parallel_for(count, work, [&](Index i) {
-    body(grains * i / count * grain, std::min(size, grains * (i + 1) / count * grain));
-  });
+  // Each range has one grain, and a share of the rest that falls evenly from range to range.
+  const auto start = [&](Index i) {
+    const Index later = count - i;
+    return (grains - later - (grains - count) * later * later / (count * count)) * grain;
+  };
+  parallel_for(count, work, [&](Index i) { body(start(i), std::min(size, start(i + 1))); });
 }
 
 }  // namespace dafast::detail
