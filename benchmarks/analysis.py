@@ -27,7 +27,10 @@ def training_rows(table: Table, quadratic: bool = False) -> tuple[Array, Array]:
 def scoring(
     table: Table, makers: dict[str, Callable[[], Any]], answer: Any, flops: float, width: int
 ) -> Contest:
-    """Each maker fits a model, and returns the call that is timed on the table's rows."""
+    """Each maker fits a model, and returns the call that is timed on the table's rows.
+
+    `flops` is for one row, and is two for each of the weights that a call must read.
+    """
 
     def prepare(make: Callable[[], Any], _: Any) -> Run:
         return Run(partial(make(), load(table).X), answer)
@@ -36,7 +39,7 @@ def scoring(
     return Contest(
         {name: Contender(partial(prepare, make)) for name, make in makers.items()},
         flops=table.rows * flops,
-        nbytes=table.nbytes + table.rows * width * (4 if single else 8),
+        nbytes=table.nbytes + (table.rows * width + flops / 2) * (4 if single else 8),
         memory_limit=block_bytes() + 40 * table.features * (table.features + table.classes),
         tolerance=1e-2 if single else 1e-6,
     )

@@ -50,6 +50,48 @@ def test_equals_the_reference(shape, model):
     assert_close(model.score_samples(new), reference.log_density(new, *gaussian, model.priors_))
 
 
+@pytest.mark.parametrize(("dtype", "tolerance"), [(np.float64, 1e-10), (np.float32, 1e-5)])
+@pytest.mark.parametrize("classes", [8, 13, 16, 17, 30, 49])
+@pytest.mark.parametrize("d", [1, 6, 29])
+def test_many_classes_equal_the_reference(d, classes, dtype, tolerance):
+    X, y = gaussians(1000, d, classes)
+    lda = LDA("eigen").fit(X, y)
+    rows = np.r_[lda.means_, X].astype(dtype)
+    expected = reference.mahalanobis(rows.astype(np.float64), lda.means_, lda.covariance_)
+    for count in (1, 3, 50, len(rows)):
+        found = lda.mahalanobis(rows[:count])
+        assert found.dtype == dtype
+        assert not np.signbit(found).any()
+        assert_close(found, expected[:count], tolerance)
+
+
+@pytest.mark.parametrize("dtype", [np.float64, np.float32])
+def test_many_classes_with_an_empty_one_and_with_bad_rows(dtype):
+    X, y = gaussians(600, 5, 20)
+    rows = X.astype(dtype)
+    stream = LDA().partial_fit(X, y, classes=np.arange(21))
+    found = stream.mahalanobis(rows)
+    assert (found[:, 20] == np.inf).all()
+    assert_close(found[:, :20], LDA().fit(X, y).mahalanobis(rows), 1e-5)
+    rows[401, 2] = np.nan
+    with pytest.raises(ValueError, match="row 401, column 2"):
+        stream.mahalanobis(rows)
+    X[401, 2] = 1e200
+    with pytest.raises(ValueError, match="row 401 are not finite"):
+        stream.mahalanobis(X)
+
+
+@pytest.mark.parametrize("dtype", [np.float64, np.float32])
+@pytest.mark.parametrize("model", PLAIN[:2], ids=repr)
+def test_a_few_long_rows_equal_the_reference(model, dtype):
+    X, y = gaussians(1500, 311, 2)
+    model, rows = clone(model).fit(X, y), X[:60].astype(dtype)
+    expected = reference.mahalanobis(rows.astype(float), model.means_, np.array(model.covariance_))
+    for count in (1, 3, 5, 9, 13, 17, 25, 37, 60):
+        found = model.mahalanobis(rows[:count])
+        assert_close(found, expected[:count], 1e-10 if dtype == np.float64 else 1e-5)
+
+
 def test_distances_give_the_probabilities_whatever_the_axes_kept():
     X, y, new = held_out()
     full = LDA().fit(X, y)

@@ -128,6 +128,11 @@ def analysis_cases() -> list[Case]:
             job("distances", analysis.distances, table, 3, model="lda", method="mahalanobis")
             for table in (sizes[0], crowded, Table(3_001, 29, 41), Table(13, 311, 13))
         ),
+        *(
+            job("distances", analysis.distances, table, 3, model=model, method="mahalanobis")
+            for model in ("lda", "qda")
+            for table in (Table(1, 311, 13), Table(7, 173, 9), Table(701, 59, 23))
+        ),
         *(job("lda-predict_top", analysis.top_classes, t, 3, k=3) for t in (*sizes, crowded)),
         *(job("lda-predict-costs", analysis.least_cost, t, 3) for t in (*sizes, crowded)),
         *(job("box_m", analysis.box_m, table, 3) for table in (Table(101, 5, 3), BASE)),

@@ -47,6 +47,19 @@ TEST_CASE("distances are those of the covariances") {
   CHECK_REFUSED(InvalidInput, "output", pooled.score_samples(unseen.X(), view(out)));
 }
 
+TEST_CASE("distances from many classes fill their own columns of a wider array, and no others") {
+  for (const Index classes : {4, 8, 13, 16, 17, 27, 50}) {
+    CAPTURE(classes);
+    const samples::Sample many = samples::blobs(10 * classes + 3, 5, classes);
+    const ClassDistances pooled(fit_linear(many.all()));
+    Matrix by_columns(many.n, classes), wider = Matrix::Constant(classes + 1, many.n, -1);
+    pooled.mahalanobis(many.X(), view(by_columns));
+    pooled.mahalanobis(many.X(), View<double>{wider.data(), many.n, classes, classes + 1, 1});
+    CHECK(error(wider.topRows(classes).transpose(), by_columns) < 1e-12);
+    CHECK((wider.row(classes).array() == -1).all());
+  }
+}
+
 TEST_CASE("costs change the predictions of every model, in C too, and are saved") {
   for (const ModelFile& file : fit_each(sample.all())) {
     const Matrix expected =

@@ -17,15 +17,18 @@ using namespace detail;
 struct detail::Distances {
   Fitted fitted;
   std::unique_ptr<const Scorer> scorer;  ///< Gives minus half of each squared distance.
+  const PooledScorer* pooled = nullptr;  ///< The scorer, if it is LDA's.
   Vector log_peaks;                      ///< Of each class's prior times its density at its mean.
   std::function<std::vector<DistanceLaw>()> find_laws;
   Lazy<std::vector<DistanceLaw>> laws;
 
-  /// Calls finish(scores, first row) for each batch.
+  /// Calls finish(scores, first row) for each batch, unless `short_cut` fills `out` by itself.
   template <class Finish>
-  void measure(const Input& X, const Output& out, Index width, const Finish& finish) const {
+  void measure(const Input& X, const Output& out, Index width, const Finish& finish,
+               const PooledScorer* short_cut = nullptr) const {
     fitted.scoring->with_columns(X, [&](const Input& columns) {
       check_shape(out, X.rows, width);
+      if (short_cut && short_cut->write_distances(columns, out)) return;
       score_batches(*scorer, columns, out.scalar == Scalar::float32, finish);
     });
   }
@@ -111,9 +114,11 @@ ClassDistances::ClassDistances(const LinearModel& model, const Execution& execut
 
   auto state = std::make_shared<Distances>();
   state->fitted = model.state();
-  state->scorer = std::make_unique<PooledScorer>(std::vector{spread, separating},
-                                                 scale_columns(s.means_from(centre), s.units),
-                                                 bias_of(s), suits_float32);
+  auto scorer = std::make_unique<PooledScorer>(std::vector{spread, separating},
+                                               scale_columns(s.means_from(centre), s.units),
+                                               bias_of(s), suits_float32);
+  state->pooled = scorer.get();
+  state->scorer = std::move(scorer);
   const Index rank = whitening->rank();
   state->log_peaks = log_of(record.priors) - (whitening->log_determinant() + rank * kLogTwoPi) / 2;
   state->find_laws = [&record, spread = std::move(spread), rank] {
@@ -143,11 +148,12 @@ Index ClassDistances::n_classes() const { return state_->scorer->outputs(); }
 void ClassDistances::mahalanobis(const Input& X, const Output& out,
                                  const Execution& execution) const {
   const Scope scope(execution);
-  state_->measure(X, out, n_classes(), [&](const auto& scores, Index first) {
+  const auto finish = [&](const auto& scores, Index first) {
     if (!to_squared_distances(scores)) return false;
     write(transposed(view_of(scores)), out, first, 0);
     return true;
-  });
+  };
+  state_->measure(X, out, n_classes(), finish, state_->pooled);
 }
 
 void ClassDistances::typicality(const Input& X, const Output& out,

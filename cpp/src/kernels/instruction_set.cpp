@@ -11,6 +11,7 @@
 #include "kernels/lanes.hpp"
 #include "kernels/multiply.hpp"
 #include "kernels/pack.hpp"
+#include "kernels/point_distances.hpp"
 #include "kernels/project.hpp"
 #include "kernels/sparse.hpp"
 #include "kernels/spectral.hpp"
@@ -30,6 +31,7 @@ constexpr Loops<T> kLoops = {
     softmax<T>,         mark_close_calls<T>, project_row<T>,    project_few<T>,
     project_many<T>,    pack_strips<T>,      weighted_norm<T>,  find_leader<T>,
     add_mirrored<T>,    substitute<T>,       subtract_inner<T>, subtract_outer<T>,
+    write_distances<T>,
 };
 
 constexpr BatchLoops kBatchLoops = {

@@ -55,6 +55,9 @@ struct Product {
   Prefetch* prefetch;
 };
 
+/// A deeper product has to copy B, unless that is one register tile wide.
+constexpr Index kDeepestUncopied = 180;
+
 template <class T>
 struct Panel {
   T* data;
@@ -99,6 +102,16 @@ struct Projection {
   Panel<T> out;
   T* scratch;
   Prefetch* prefetch;
+};
+
+/// out(i, k) = |row i|^2 - 2 (row i . point k) + |point k|^2, or 0 where rounding makes that less.
+template <class T>
+struct PointDistances {
+  Panel<T> rows;  ///< A lane for each.
+  const T* row_squares;
+  const T* strips;         ///< Minus twice the points, from `pack_strips`.
+  const T* point_squares;  ///< A panel.
+  Panel<T> out;            ///< Its rows need no padding.
 };
 
 /// The highest of some scores, a place where it stands, and the next highest.
@@ -194,6 +207,7 @@ struct Loops {
   void (*subtract_inner)(const T* a, const T* b, T* c, Index tiles, Index lanes);
   /// C -= A B, where A and C are such panels, and B is one tile.
   void (*subtract_outer)(const T* a, const T* b, T* c, Index tiles, Index lanes);
+  void (*write_distances)(const PointDistances<T>& distances);
 };
 
 struct BatchLoops;  // In batches.hpp.

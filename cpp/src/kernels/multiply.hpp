@@ -11,6 +11,8 @@ constexpr int kTileVectors = 3;
 constexpr int kTileRows = kRegisters / 4;
 template <class T>
 constexpr Index kTileLanes = kTileVectors * kWidth<T>;
+/// A tile of one vector needs this many rows, or it would wait on its own sums.
+constexpr int kThinTileRows = 8;
 /// Bytes to ask for in each step of a tile: about what memory can serve one core in that time. More
 /// would only stall the product.
 constexpr Index kFetchedPerStep = kTileRows == 4 ? 24 : 64;
@@ -49,6 +51,19 @@ DAFAST_INLINE void write(T* c, Vec<T> v, Index count, Update update) {
 DAFAST_INLINE void write(double* c, Vec<float> v, Index count, Update update) {
   write<double>(c, widen<0>(v), count, update);
   write<double>(c + kWidth<double>, widen<1>(v), count - kWidth<double>, update);
+}
+
+/// The lanes of the next strip of some that are packed a register tile wide. A tile of one vector
+/// is the slowest, so four vectors are cut in halves.
+template <class T>
+Index strip_lanes(Index left) {
+  constexpr Index N = kWidth<T>;
+  return left > 3 * N && left <= 4 * N ? 2 * N : lesser(left, kTileLanes<T>);
+}
+
+template <class T>
+Index in_whole_vectors(Index count) {
+  return (count + kWidth<T> - 1) / kWidth<T> * kWidth<T>;
 }
 
 /// A tile's column of A and row of B, as it moves along the depth.
@@ -97,53 +112,60 @@ DAFAST_INLINE void add_step(Operands& operands, V (&sums)[kRows][kVectors], int 
   operands.advance();
 }
 
-template <class Pairing, class Operands, int kRows, int kVectors, class T, class Out>
-__attribute__((noinline)) void tile(const Product<T, Out>& p, Index row, Index lane, Index depth) {
-  Operands operands(p, row, lane);
-  const Index c_row = p.c_row;
-  Out* c = p.c + row * c_row + lane;
-
-  Vec<T> sums[kRows][kVectors];
-  DAFAST_UNROLL
-  for (int i = 0; i < kRows; ++i) {
-    DAFAST_UNROLL
-    for (int j = 0; j < kVectors; ++j) {
-      sums[i][j] = Vec<T>{};
-      __builtin_prefetch(c + i * c_row + j * kWidth<T>, 1);
-    }
-  }
-  if (p.prefetch) {
-    const char* next = p.prefetch->next;
-    for (const char* end = p.prefetch->end; depth > 0 && next < end;
+/// `depth` steps, which meanwhile fetch some of `prefetch` if that is not null.
+template <class Pairing, class Operands, class V, int kRows, int kVectors>
+DAFAST_INLINE void add_steps(Operands operands, V (&sums)[kRows][kVectors], Index depth,
+                             Prefetch* prefetch) {
+  if (prefetch) {
+    const char* next = prefetch->next;
+    for (const char* end = prefetch->end; depth > 0 && next < end;
          --depth, next += kFetchedPerStep) {
       __builtin_prefetch(next, 0, 2);
       add_step<Pairing>(operands, sums);
     }
-    p.prefetch->next = next;
+    prefetch->next = next;
   }
   for (; depth > 0; --depth) add_step<Pairing>(operands, sums);
+}
 
-  const Index lanes = p.lanes - lane;
+/// Computes `count` tiles of C, one below another from `row` on.
+template <class Pairing, class Operands, int kRows, int kVectors, class T, class Out>
+__attribute__((noinline)) void tile_column(const Product<T, Out>& p, Index row, Index lane,
+                                           Index depth, Index count) {
+  const Index c_row = p.c_row, last_lanes = p.lanes - lane - (kVectors - 1) * kWidth<T>;
   const Update update = p.update;
-  DAFAST_UNROLL
-  for (int i = 0; i < kRows; ++i) {
+  for (Out* c = p.c + row * c_row + lane; count > 0; --count, row += kRows) {
+    Vec<T> sums[kRows][kVectors];
     DAFAST_UNROLL
-    for (int j = 0; j < kVectors; ++j) {
-      const Index count = j + 1 < kVectors ? kWidth<T> : lanes - j * kWidth<T>;
-      write(c + i * c_row + j * kWidth<T>, sums[i][j], count, update);
+    for (int i = 0; i < kRows; ++i) {
+      DAFAST_UNROLL
+      for (int j = 0; j < kVectors; ++j) {
+        sums[i][j] = Vec<T>{};
+        __builtin_prefetch(c + i * c_row + j * kWidth<T>, 1);
+      }
+    }
+    add_steps<Pairing>(Operands(p, row, lane), sums, depth, p.prefetch);
+    DAFAST_UNROLL
+    for (int i = 0; i < kRows; ++i, c += c_row) {
+      DAFAST_UNROLL
+      for (int j = 0; j < kVectors; ++j)
+        write(c + j * kWidth<T>, sums[i][j], j + 1 < kVectors ? kWidth<T> : last_lanes, update);
     }
   }
 }
 
-/// Computes `rows` rows of C from `row` on, in the tile that starts at `lane`.
+/// Computes `rows` rows of C from `row` on, in the tile that starts at `lane`. Where the shape is
+/// full, it can go on to `count` such tiles.
 template <class Pairing, class Operands, class T, class Out>
-DAFAST_INLINE void tile_at(const Product<T, Out>& p, Index row, Index rows, Index lane) {
+DAFAST_INLINE void tile_at(const Product<T, Out>& p, Index row, Index rows, Index lane,
+                           Index count = 1) {
   const Index lanes = (p.shape == Shape::lower_c ? lesser(p.lanes, row + rows) : p.lanes) - lane;
   const Index depth = p.shape == Shape::lower_a ? lesser(p.depth, row + rows) : p.depth;
   if (lanes <= 0) return;
-  with_constant<kTileRows>(rows, [&](auto height) {
-    with_constant<kTileVectors>((lanes + kWidth<T> - 1) / kWidth<T>, [&](auto width) {
-      tile<Pairing, Operands, decltype(height)::value, decltype(width)::value>(p, row, lane, depth);
+  with_constant<kTileVectors>((lanes + kWidth<T> - 1) / kWidth<T>, [&](auto width) {
+    constexpr int kVectors = decltype(width)::value;
+    with_constant<kVectors == 1 ? kThinTileRows : kTileRows>(rows, [&](auto height) {
+      tile_column<Pairing, Operands, decltype(height)::value, kVectors>(p, row, lane, depth, count);
     });
   });
 }
@@ -199,11 +221,14 @@ void sweep(const Product<T>& p) {
       multiply_by_triangle(p, lane);
       continue;
     }
-    for (Index row = 0, rows; row < p.rows; row += rows) {
+    const Index height = p.lanes - lane > kWidth<T> ? kTileRows : kThinTileRows;
+    for (Index row = 0; row < p.rows;) {
       // A last tile of one or two rows would wait on its own sums, so share the rows evenly.
       const Index left = p.rows - row;
-      rows = left <= kTileRows ? left : left < kTileRows + 3 ? (left + 1) / 2 : kTileRows;
-      tile_at<Pairing, Strided<T>>(p, row, rows, lane);
+      const Index rows = left <= height ? left : left < height + 3 ? (left + 1) / 2 : height;
+      const Index count = p.shape == Shape::full && left >= height + 3 ? (left - 3) / height : 1;
+      tile_at<Pairing, Strided<T>>(p, row, rows, lane, count);
+      row += count * rows;
     }
   }
 }
@@ -254,7 +279,7 @@ void tiles(const Product<T>& p) {
     if (p.a_depth != 1 && p.depth > kDeepestUnsliced && p.shape != Shape::lower_a)
       return for_slices(p, kSlice, sweep<Pairing, T>);
     // An A that is read along its rows wants long slices. Enough rows repay a copy of B.
-    constexpr Index kDeepestUncopied = 180, kFewestRows = 64;
+    constexpr Index kFewestRows = 64;
     const bool can_slice =
         p.shape == Shape::full || (p.shape == Shape::lower_a && p.depth <= kDeepestCopy);
     if (p.depth > kDeepestUncopied && p.rows >= kFewestRows && p.b_row > kTileLanes<T> && can_slice)

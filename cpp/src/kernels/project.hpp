@@ -175,23 +175,10 @@ bool project_few(const Projection<T>& p) {
 
 // Many outputs, with outputs along the vector
 
-/// The outputs of the next strip of weights, which is one register tile wide. A tile of one vector
-/// would wait on its own sums, so four vectors are cut in halves.
-template <class T>
-Index strip_outputs(Index left) {
-  constexpr Index N = kWidth<T>;
-  return left > 3 * N && left <= 4 * N ? 2 * N : lesser(left, kTileLanes<T>);
-}
-
-template <class T>
-Index in_whole_vectors(Index count) {
-  return (count + kWidth<T> - 1) / kWidth<T> * kWidth<T>;
-}
-
 template <class T>
 void pack_strips(const Source& weights, T* strips) {
   for (Index k = 0, count; k < weights.rows; k += count) {
-    count = strip_outputs<T>(weights.rows - k);
+    count = strip_lanes<T>(weights.rows - k);
     const double* first = static_cast<const double*>(weights.data) + k * weights.row_stride;
     const Source strip{first, Element::float64, weights.cols, count, 1, weights.row_stride};
     convert<T>(strip, nullptr, strips + k * weights.cols, in_whole_vectors<T>(count));
@@ -246,7 +233,7 @@ bool project_many(const Projection<T>& p) {
   product.depth = p.rows.cols;
   product.prefetch = p.prefetch;
   for (Index k = 0; k < p.out.lanes; k += product.lanes) {
-    product.lanes = strip_outputs<T>(p.out.lanes - k);
+    product.lanes = strip_lanes<T>(p.out.lanes - k);
     product.b = p.weights + k * product.depth;
     product.b_row = in_whole_vectors<T>(product.lanes);
     product.c = p.out.data + k;

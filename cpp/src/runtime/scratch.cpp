@@ -27,7 +27,6 @@ Scratch::Scratch(Index bytes, bool keep) : keep_(keep) {
     memory_ = std::make_unique<Buffer<char>>(bytes);
     if (keep) free_spares_when_thread_ends();
   }
-  std::memset(memory_->data(), 0, bytes);
 }
 
 Scratch::~Scratch() {

@@ -5,7 +5,7 @@
 
 namespace dafast::detail {
 
-/// Zeroed bytes that start on a cache line.
+/// Uninitialized bytes that start on a cache line.
 class Scratch {
  public:
   /// With `keep`, the thread's earlier memory is used if it is large enough, and this memory is

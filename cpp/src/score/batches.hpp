@@ -8,15 +8,17 @@
 namespace dafast::detail {
 
 /// Lanes in a batch: narrow rows share the cost of a call among more of them, and columns that
-/// lie apart in memory are read in long runs.
+/// lie apart in memory are read in long runs. A few rows are divided among the threads.
 template <class T>
-Index batch_width(const Scorer& scorer, const Input& X) {
+Index batch_width(const Scorer& scorer, const Input& X, int threads) {
   constexpr Index kCachedRows = 128, kMostPanels = 16, kRowsBesideColumns = 2048;
   const bool by_columns = !X.is_sparse() && X.col_stride > X.row_stride;
   const Index rows = std::max<Index>(scorer.scratch_rows() + scorer.outputs(), 1);
   const Index panels =
       std::clamp<Index>((by_columns ? kRowsBesideColumns : kCachedRows) / rows, 1, kMostPanels);
-  return std::min(panels * kPanel<T>, Buffer<T>::padded(X.rows));
+  const bool is_narrow = scorer.has_deep_products() && !by_columns;
+  const Index lanes = is_narrow ? loops_for<T>().tile_lanes : panels * kPanel<T>;
+  return std::min(lanes, Buffer<T>::padded(ceil_div(X.rows, threads)));
 }
 
 inline void lower_to(std::atomic<Index>& least, Index value) {
@@ -30,15 +32,20 @@ inline void lower_to(std::atomic<Index>& least, Index value) {
 template <class T, class Step>
 Index for_batches(const Scorer& scorer, const Input& X, const Step& step) {
   constexpr double kWorkPerCheckpoint = 1e7;  // Often enough, and spares small batches the clock.
+  constexpr Index kModelRows = 4;  // Reading the model takes as long as scoring this many rows.
   scorer.prepare(X, std::is_same_v<T, float>);
-  const Index width = batch_width<T>(scorer, X), outputs = scorer.outputs();
-  const Index scratch = scorer.scratch_for(X, std::is_same_v<T, float>, width);
+  const Index outputs = scorer.outputs();
   const double read_work = kElementWork * (double(stored_entries(X)) / X.rows + outputs + 2);
   const double row_work = scorer.row_work() + read_work;
+  const double total_work = row_work * (X.rows + kModelRows);
+  const Index width = batch_width<T>(scorer, X, threads_for(total_work));
+  const Index size = outputs * width + scorer.scratch_for(X, std::is_same_v<T, float>, width);
   std::atomic<Index> failure{X.rows};
-  parallel_ranges(X.rows, width, row_work * X.rows, [&](Index first, Index last) {
-    const Scratch held((outputs * width + scratch) * sizeof(T), X.rows == 1);
+  parallel_ranges(X.rows, width, total_work, [&](Index first, Index last) {
+    const Scratch held(size * sizeof(T), X.rows == 1);
     T* const memory = held.as<T>();
+    // Lanes without a row are computed too, and stray bits there could be slow to multiply.
+    if (last - first < width) std::fill_n(memory, size, T{0});
     double work = 0;
     for (; first < last && first < failure.load(std::memory_order_relaxed); first += width) {
       const Index count = std::min(width, last - first);

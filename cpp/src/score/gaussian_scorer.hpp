@@ -16,6 +16,7 @@ class GaussianScorer : public Scorer {
   void prepare(const Input& X, bool in_float32) const override;
   Index scratch_rows() const override { return 2 * features_ + most_rows_; }
   double row_work() const override { return row_work_; }
+  bool has_deep_products() const override { return features_ > kernels::kDeepestUncopied; }
   bool score(const Batch<double>& batch) const override;
   bool allows_float32(const Input& X) const override;
   bool score(const Batch<float>& batch) const override;

@@ -1,7 +1,7 @@
 #include "score/pooled_scorer.hpp"
 
 #include "linalg/product.hpp"
-#include "rows/precision.hpp"
+#include "score/batches.hpp"
 #include "score/gaussian_scorer.hpp"
 
 namespace dafast::detail {
@@ -30,7 +30,7 @@ Vector half_squares(const Matrix& means, bool is_subtracted) {
 
 PooledScorer::PooledScorer(const std::vector<Gaussian<double>>& gaussians, const Matrix& means,
                            const Vector& bias, bool whitening_suits_float32)
-    : exact_{gaussians[0].mean, {}, bias}, features_(means.cols()) {
+    : exact_{gaussians[0].mean, {}, bias, {}, {}}, features_(means.cols()) {
   for (const Gaussian<double>& gaussian : gaussians) {
     const bool is_low_rank = gaussian.metric == Metric::low_rank;
     if (is_low_rank) {
@@ -59,6 +59,7 @@ PooledScorer::PooledScorer(const std::vector<Gaussian<double>>& gaussians, const
     move_scale_into_weights(term.map);
     if (term.map.scale.size() > 0) scaled_rows_ = features_;
   }
+  if (suits_short_cut()) pack_means(exact_.terms[0].means, exact_.bias, exact_);
 }
 
 void PooledScorer::add_term(Gaussian<double> map, const Matrix& means, bool is_subtracted) {
@@ -71,11 +72,28 @@ void PooledScorer::add_term(Gaussian<double> map, const Matrix& means, bool is_s
   exact_.terms.push_back({std::move(map), std::move(mapped), is_subtracted});
 }
 
+bool PooledScorer::suits_short_cut() const {
+  // With more, finishing the distances apart from the product is a small part of the time.
+  constexpr Index kMostDimensions = 128;
+  if (by_differences_ || exact_.terms.size() != 1) return false;
+  const Index dimensions = exact_.terms[0].means.cols() - 1;
+  return dimensions <= kMostDimensions && outputs() >= 2 * loops_for<double>().vector_lanes;
+}
+
+template <class T>
+void PooledScorer::pack_means(const Matrix& means, const Vector& bias, Terms<T>& sum) const {
+  const Matrix points = -2 * means.leftCols(means.cols() - 1);
+  sum.strips = Buffer<T>::zeros(Buffer<T>::padded(outputs()) * points.cols());
+  loops_for<T>().pack_strips(source_of(view(points)), sum.strips.data());
+  sum.squares = Buffer<T>::zeros(Buffer<T>::padded(outputs()));
+  for (Index k = 0; k < outputs(); ++k) sum.squares.data()[k] = -2 * bias[k];
+}
+
 const PooledScorer::Terms<float>& PooledScorer::rounded() const {
   return rounded_.get([this] {
     // The rows are centred about the rounded centre, so the means move with it.
     const Matrix shift = (exact_.centre - float32::rounded(exact_.centre)).matrix();
-    Terms<float> copy{exact_.centre.cast<float>(), {}, {}};
+    Terms<float> copy{exact_.centre.cast<float>(), {}, {}, {}, {}};
     Vector bias = exact_.bias;
     for (const Term<double>& term : exact_.terms) {
       Matrix means = term.means;
@@ -84,6 +102,7 @@ const PooledScorer::Terms<float>& PooledScorer::rounded() const {
       mapped.rowwise() += apply(term.map, shift).row(0);
       bias += half_squares(mapped, term.is_subtracted);
       copy.terms.push_back({in_float32(term.map), means.cast<float>(), term.is_subtracted});
+      if (suits_short_cut()) pack_means(means, bias, copy);
     }
     copy.bias = bias.cast<float>();
     return copy;
@@ -98,27 +117,32 @@ void PooledScorer::prepare(const Input&, bool in_float32) const {
   if (in_float32) rounded();
 }
 
+/// The batch's scratch starts with its centred rows. The result has room for one more row.
+template <class T>
+kernels::Panel<T> PooledScorer::map_rows(const Batch<T>& batch, const Gaussian<T>& map) const {
+  const Index stride = batch.out.stride, lanes = batch.out.lanes;
+  kernels::Panel<T> mapped{batch.scratch, stride, features_, lanes};
+  T* const scaled = batch.scratch + features_ * stride;
+  if (map.scale.size() > 0) {
+    loops_for<T>().standardize(mapped, map.mean.data(), map.correction.data(), map.scale.data(),
+                               scaled);
+    mapped.data = scaled;
+  }
+  if (map.weights.rows() == 0) return mapped;
+  const kernels::Panel<T> whitened{scaled + scaled_rows_ * stride, stride, map.weights.rows(),
+                                   lanes};
+  apply_weights(map, mapped, whitened, batch.prefetch);
+  return whitened;
+}
+
 template <class T>
 bool PooledScorer::score(const Batch<T>& batch, const Terms<T>& sum) const {
   const kernels::Loops<T>& loops = loops_for<T>();
-  const Index stride = batch.out.stride, lanes = batch.out.lanes;
-  const kernels::Panel<T> rows{batch.scratch, stride, features_, lanes};
-  const kernels::Panel<T> scaled{rows.data + features_ * stride, stride, features_, lanes};
-  T* const after_scaled = scaled.data + scaled_rows_ * stride;
-  if (!read_lanes<T>(batch.rows, sum.centre.data(), rows.data, stride)) return false;
+  const Index stride = batch.out.stride;
+  if (!read_lanes<T>(batch.rows, sum.centre.data(), batch.scratch, stride)) return false;
   loops.fill(batch.out, sum.bias.data());
   for (const auto& [map, means, is_subtracted] : sum.terms) {
-    kernels::Panel<T> mapped = rows;  // In the end it has room for one more row.
-    if (map.scale.size() > 0) {
-      loops.standardize(rows, map.mean.data(), map.correction.data(), map.scale.data(),
-                        scaled.data);
-      mapped = scaled;
-    }
-    if (map.weights.rows() > 0) {
-      const kernels::Panel<T> whitened{after_scaled, stride, map.weights.rows(), lanes};
-      apply_weights(map, mapped, whitened, batch.prefetch);
-      mapped = whitened;
-    }
+    kernels::Panel<T> mapped = map_rows(batch, map);
     if (by_differences_) {
       const Update update = is_subtracted ? Update::add : Update::subtract;
       loops.distances(operands_of(view(means.leftCols(mapped.rows)), view_of(mapped),
@@ -139,5 +163,30 @@ bool PooledScorer::score(const Batch<T>& batch, const Terms<T>& sum) const {
 
 template bool PooledScorer::score(const Batch<double>&, const Terms<double>&) const;
 template bool PooledScorer::score(const Batch<float>&, const Terms<float>&) const;
+
+template <class T>
+bool PooledScorer::write_distances(const Input& X, const Output& out, const Terms<T>& sum) const {
+  const auto step = [&](const Batch<T>& batch, Index first) {
+    const Index stride = batch.out.stride, lanes = batch.out.lanes;
+    if (!read_lanes<T>(batch.rows, sum.centre.data(), batch.scratch, stride)) return false;
+    const kernels::Panel<T> mapped = map_rows(batch, sum.terms[0].map);
+    T* const squares = mapped.data + mapped.rows * stride;
+    std::fill_n(squares, stride, T{0});
+    loops_for<T>().add_squares(mapped, 1, squares);
+    if (!std::isfinite(Eigen::Map<VectorOf<T>>(squares, lanes).sum())) return false;
+    const kernels::Panel<T> distances{static_cast<T*>(out.data) + first * out.row_stride,
+                                      out.row_stride, lanes, outputs()};
+    loops_for<T>().write_distances(
+        {mapped, squares, sum.strips.data(), sum.squares.data(), distances});
+    return true;
+  };
+  return for_batches<T>(*this, X, step) == X.rows;
+}
+
+bool PooledScorer::write_distances(const Input& X, const Output& out) const {
+  if (!suits_short_cut() || X.rows == 0 || out.col_stride != 1) return false;
+  if (out.scalar == Scalar::float64) return write_distances(X, out, exact_);
+  return float32::suits_scoring(X) && allows_float32(X) && write_distances(X, out, rounded());
+}
 
 }  // namespace dafast::detail

@@ -19,9 +19,14 @@ class PooledScorer : public Scorer {
   void prepare(const Input& X, bool in_float32) const override;
   Index scratch_rows() const override { return features_ + scaled_rows_ + most_rows_ + 1; }
   double row_work() const override { return row_work_; }
+  bool has_deep_products() const override { return features_ > kernels::kDeepestUncopied; }
   bool score(const Batch<double>& batch) const override { return score(batch, exact_); }
   bool allows_float32(const Input& X) const override;
   bool score(const Batch<float>& batch) const override { return score(batch, rounded()); }
+
+  /// A short cut to the squared distances, for many classes and few features. Returns false where
+  /// it does not apply, or if a value was not finite.
+  bool write_distances(const Input& X, const Output& out) const;
 
  private:
   /// A linear map of the rows. The squared distance after it is added, or else subtracted.
@@ -38,10 +43,18 @@ class PooledScorer : public Scorer {
     VectorOf<T> centre;
     std::vector<Term<T>> terms;
     VectorOf<T> bias;
+    Buffer<T> strips, squares;  ///< For the short cut: the means as `PointDistances` takes them.
   };
 
   void add_term(Gaussian<double> map, const Matrix& means, bool is_subtracted);
+  bool suits_short_cut() const;
+  template <class T>
+  void pack_means(const Matrix& means, const Vector& bias, Terms<T>& sum) const;
   const Terms<float>& rounded() const;
+  template <class T>
+  kernels::Panel<T> map_rows(const Batch<T>& batch, const Gaussian<T>& map) const;
+  template <class T>
+  bool write_distances(const Input& X, const Output& out, const Terms<T>& sum) const;
   template <class T>
   bool score(const Batch<T>& batch, const Terms<T>& sum) const;
 

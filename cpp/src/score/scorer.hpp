@@ -30,6 +30,8 @@ class Scorer {
     return scratch_rows() * lanes;
   }
   virtual double row_work() const = 0;
+  /// Whether a batch is multiplied so deeply that it is best one register tile wide.
+  virtual bool has_deep_products() const { return false; }
   virtual bool score(const Batch<double>& batch) const = 0;
 
   virtual bool allows_float32(const Input&) const { return false; }
