@@ -134,15 +134,27 @@ Ellipsoid::Ellipsoid(const Sample& sample, const Vector& subset) {
 }
 
 Vector Ellipsoid::leverages(const Sample& sample) const {
-  constexpr Index kBlockRows = 10 * kPanel<double>;
+  constexpr Index kLanes = kPanel<double>;
   const Index columns = sample.rows.cols();
   Vector squares(sample.size());
   const double work = double(sample.rows.size()) * (columns + 4 * kElementWork);
-  parallel_for(ceil_div(sample.size(), kBlockRows), work, [&](Index block) {
-    const Index first = block * kBlockRows, count = std::min(kBlockRows, sample.size() - first);
-    Matrix residuals = sample.rows.middleRows(first, count);
-    for (Index i = 0; i < count; ++i) residuals.row(i) -= means_.row(sample.labels[first + i]);
-    squares.segment(first, count) = squared_row_norms(scatter_.solve_lower(std::move(residuals)));
+  parallel_ranges(sample.size(), kLanes, work, [&](Index first, Index last) {
+    const auto strip = Buffer<double>::zeros(columns * kLanes);
+    for (; first < last; first += kLanes) {
+      const Index count = std::min(kLanes, last - first);
+      // The first class's mean is subtracted as the rows are turned, and often there is no other.
+      read_lanes<double>(view(sample.rows.middleRows(first, count)), means_.data(), strip.data(),
+                         kLanes);
+      for (Index i = 0; i < count; ++i) {
+        const Index k = sample.labels[first + i];
+        for (Index j = 0; j < columns && k > 0; ++j)
+          strip.data()[j * kLanes + i] = sample.rows(first + i, j) - means_(k, j);
+      }
+      scatter_.forward(strip.data(), count, 0, scatter_.panels());
+      double sums[kLanes] = {};
+      loops_for<double>().add_squares({strip.data(), kLanes, columns, count}, 1, sums);
+      std::copy_n(sums, count, &squares[first]);
+    }
   });
   return squares;
 }

@@ -3,29 +3,30 @@
 namespace dafast::detail {
 namespace {
 
-// The columns of a class's tally. Neighbouring rows are counted in separate ones, or each would
-// wait for the last to be stored.
-constexpr Index kRowTallies = 4, kWeights = 4, kSquaredWeights = 5, kTallies = 6;
+// Neighbouring rows are counted in separate columns of a class's tally, or each would wait for the
+// last to be stored. These are the first of each kind.
+constexpr Index kApart = 4, kRows = 0, kWeights = kApart, kSquaredWeights = 2 * kApart;
 
-void tally_labels(const Dataset& data, Index first, Index last, Matrix& tally) {
+void tally_labels(const Dataset& data, Index first, Index last, const View<double> tally) {
   const std::int32_t* labels = data.labels.data;
   const Index classes = data.n_classes;
   for (Index i = first; i < last; ++i) {
     if (labels[i] < 0 || labels[i] >= classes)
       fail("row ", Row{i}, " has label ", labels[i], " but there are ", classes, " classes");
-    tally.data()[labels[i] * kTallies + i % kRowTallies] += 1;
+    tally.data[labels[i] * tally.cols + kRows + i % kApart] += 1;
   }
 }
 
-void tally_weights(const Dataset& data, Index first, Index last, Matrix& tally) {
+void tally_weights(const Dataset& data, Index first, Index last, const View<double> tally) {
   for (Index i = first; i < last; ++i) {
     const double weight = data.weights[i];
     if (!(weight >= 0 && weight < kInfinity))
       fail("sample_weight is ", weight, " at row ", Row{i},
            "; weights must be finite and not negative");
-    if (weight == 0) tally(data.labels[i], 0) -= 1;
-    tally(data.labels[i], kWeights) += weight;
-    tally(data.labels[i], kSquaredWeights) += weight * weight;
+    double* const own = tally.data + data.labels[i] * tally.cols + i % kApart;
+    own[kRows] += (weight > 0) - 1;  // A branch would be hard to foresee.
+    own[kWeights] += weight;
+    own[kSquaredWeights] += weight * weight;
   }
 }
 
@@ -43,14 +44,19 @@ Census::Census(const Dataset& data) {
   require(classes >= 0 && classes <= std::numeric_limits<std::int32_t>::max(), "n_classes is ",
           classes);
 
+  const bool has_weights = !data.weights.empty();
   const auto add = [&](Index first, Index last, Matrix& tally) {
-    tally_labels(data, first, last, tally);
-    if (!data.weights.empty()) tally_weights(data, first, last, tally);
+    tally_labels(data, first, last, view(tally));
+    if (has_weights) tally_weights(data, first, last, view(tally));
   };
-  const Matrix tallies = parallel_sum(n, classes, kTallies, 10 * kElementWork * n, add);
-  rows = tallies.leftCols<kRowTallies>().rowwise().sum().transpose();
-  counts = data.weights.empty() ? rows : Vector(tallies.col(kWeights).transpose());
-  squared_weights = data.weights.empty() ? rows : Vector(tallies.col(kSquaredWeights).transpose());
+  const Index columns = (has_weights ? kSquaredWeights : kRows) + kApart;
+  const Matrix tallies = parallel_sum(n, classes, columns, 10 * kElementWork * n, add);
+  const auto total = [&](Index first) -> Vector {
+    return tallies.middleCols<kApart>(first).rowwise().sum().transpose();
+  };
+  rows = total(kRows);
+  counts = has_weights ? total(kWeights) : rows;
+  squared_weights = has_weights ? total(kSquaredWeights) : rows;
   require(counts.sum() < 1e100 && (counts == 0 || counts > 1e-100).all(),
           "sample_weight is too large or too small to square; rescale it");
 }
