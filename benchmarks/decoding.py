@@ -241,6 +241,34 @@ def quadratic(table: Table, times: int, pooling: float) -> Contest:
     return Contest(contenders, memory_limit=block_bytes(), tolerance=1e-9)
 
 
+def average_referenced(table: Table, times: int) -> Contest:
+    """LDA's defaults at each time, on channels that sum to zero. NumPy leaves the last one out."""
+    times = _fewer_if_quick(table, times)
+    part = max(times // 10, 2)
+
+    def study() -> Study:
+        s = _study(table, 0.0, times)
+        return s._replace(X=1e-6 * (s.X - s.X.mean(axis=1, keepdims=True)))
+
+    def answer(scores: np.ndarray) -> np.ndarray:
+        return scores[:, :part]
+
+    def ours() -> Run:
+        s = study()
+        return Run(lambda: s.decode().scores, answer)
+
+    def peer() -> Run:
+        s = study()
+        call = partial(s.in_mne, mne.decoding.SlidingEstimator, s.X[:, :, :part], s.y)
+        return Run(_scaled(call, times / part))
+
+    def numpy() -> Run:
+        s = study()
+        return Run(lambda: _numpy_scores(s.X[:, :-1].transpose(2, 0, 1).copy(), s), answer)
+
+    return _contest(table, 0.0, 0, ours=ours, peer=peer, numpy=numpy)
+
+
 def patterns(table: Table, times: int) -> Contest:
     """Of two classes, up to scale."""
     study = partial(_study, table, 0.0, times)

@@ -371,6 +371,57 @@ def test_float32_drops_the_rounding_of_an_average_reference(estimator):
     check_against_refits(estimator, in_volts(X).astype(np.float32), y, tolerance=1e-4)
 
 
+def without_components(X, count):
+    """As after ICA or a projection: the same directions are missing at every time."""
+    missing = np.linalg.qr(np.random.default_rng(1).normal(size=(X.shape[1], count)))[0]
+    return X - missing @ (missing.T @ X)
+
+
+def referenced_at_first(X):
+    return np.concatenate([1e6 * in_volts(X[:, :, :1]), X[:, :, 1:]], axis=2)
+
+
+def with_huge_rows(X, step):
+    """They make every column look like a copy of the first."""
+    X = X.copy()
+    X[::step] += 1e8
+    return X
+
+
+RELATED = {
+    "average reference": in_volts,
+    "with a flat channel": lambda X: np.pad(in_volts(X), [(0, 0), (1, 0), (0, 0)]),
+    "in other units": lambda X: (in_volts(X) + 1e-4) * np.geomspace(1e-9, 1e9, 14)[:, None],
+    "once in float32": lambda X: in_volts(X).astype(np.float32).astype(np.float64),
+    "nearly": lambda X: in_volts(X) + 1e-12 * X[::-1],
+    "three components": lambda X: without_components(X, 3),
+    "ten components": lambda X: without_components(X, 10),
+    "at one time": referenced_at_first,
+    "a total of counts": lambda X: np.concatenate([X.round(), X.round().sum(1, keepdims=True)], 1),
+    "some huge rows": lambda X: with_huge_rows(X, 10),
+}
+
+
+@pytest.mark.parametrize(
+    "estimator",
+    [LDA(), scaled(LDA(n_predict_components=1)), LDA(priors=PRIORS, unbiased=True)],
+    ids=repr,
+)
+@pytest.mark.parametrize("case", RELATED)
+def test_related_channels_get_the_model_of_fit(case, estimator):
+    X, y = epochs(d=14, times=9, shares=(1, 2, 1), effect=0.3)
+    tolerance = 1e-6 if case == "some huge rows" else 1e-9  # They leave the rest eight digits.
+    check_against_refits(estimator, RELATED[case](X), y, tolerance, n_permutations=3)
+
+
+def test_a_model_of_related_channels_generalizes_to_unrelated_ones():
+    X, y = epochs(d=14, times=3, shares=(1, 2, 1), effect=0.3)
+    X = referenced_at_first(X)
+    expected = with_mne(mne.decoding.GeneralizingEstimator, LDA(), X, y, "neg_log_loss")
+    found = decode(LDA(), X, y, cv=3, scoring="neg_log_loss", generalize=True)
+    np.testing.assert_allclose(found.scores, expected, rtol=0, atol=1e-9)
+
+
 SPLITTERS = {
     "unstratified": KFold(4, shuffle=True, random_state=0),
     "repeated": RepeatedStratifiedKFold(n_splits=3, n_repeats=2, random_state=0),

@@ -33,4 +33,7 @@ def cases(_: Namespace) -> list[Case]:
     # A neighbouring shape, which nothing was tuned to.
     for classes, shrinkage in ((2, 0.2), (2, "oas"), (4, "oas")):
         found += _tasks(Table(347, 58, classes), shrinkage, times=281, count=1_201, size=33)
+    for epochs, times in ((Table(300, 64, 2), 250), (Table(347, 58, 2), 281)):
+        referenced = job("referenced", decoding.average_referenced, epochs, 200, times=times)
+        found.append(replace(referenced, numpy_target=6))
     return found

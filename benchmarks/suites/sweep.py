@@ -186,6 +186,7 @@ def decoding_cases() -> list[Case]:
             job("decode-patterns", decoding.patterns, replace(table, classes=2), 3, times=23)
             for table in (small, large)
         ),
+        job("decode-referenced", decoding.average_referenced, large, 3, times=23),
         job("decode-searchlight", decoding.searchlight, Table(101, 1_201, 3), 3, size=9, **ridge),
     ]
 

@@ -85,11 +85,25 @@ Predictor with_columns_and_costs(const Predictor& plain) {
   return Predictor::from_arrays(arrays);
 }
 
+constexpr Index kRows = 180, kColumns = 16, kClasses = 3, kMostTimes = 64;
+
+samples::Sample epochs() { return samples::blobs(kRows, kColumns * kMostTimes, kClasses); }
+
+/// Adds to every channel some multiple of their mean. With -1, that is an average reference.
+samples::Sample epochs_plus_mean(double multiple) {
+  samples::Sample sample = epochs();
+  for (Index i = 0; i < kRows * kMostTimes; ++i) {
+    double* channels = &sample.values[i / kMostTimes * sample.d + i % kMostTimes];
+    double mean = 0;
+    for (Index j = 0; j < kColumns; ++j) mean += channels[j * kMostTimes] / kColumns;
+    for (Index j = 0; j < kColumns; ++j) channels[j * kMostTimes] += multiple * mean;
+  }
+  return sample;
+}
+
 template <class Options>
 long allocations_to_decode(const Options& model, Index times, Index permutations,
-                           bool generalize = false) {
-  constexpr Index kRows = 180, kColumns = 16, kClasses = 3, kMostTimes = 64;
-  const samples::Sample sample = samples::blobs(kRows, kColumns * kMostTimes, kClasses);
+                           bool generalize = false, const samples::Sample& sample = epochs()) {
   const View<const double> first_time{sample.values.data(), kRows, kColumns, kColumns * kMostTimes,
                                       kMostTimes};
   std::vector<Index> halves[2];
@@ -122,12 +136,19 @@ TEST_CASE("the fits of a decoding allocate nothing") {
   const QuadraticOptions rda{0.5, {0.1}};
   CHECK(allocations_to_decode(rda, 64, 2, true) == allocations_to_decode(rda, 16, 2, true));
 
+  // Without shrinkage: channels that are strongly correlated, and ones that sum to zero.
+  for (const samples::Sample& sample : {epochs_plus_mean(100), epochs_plus_mean(-1)}) {
+    CHECK(allocations_to_decode(LinearOptions{}, 64, 12, false, sample) ==
+          allocations_to_decode(LinearOptions{}, 16, 12, false, sample));
+  }
+
   // Permutations that share a decomposition have lists of rows, which all the slices use.
   for (const LinearOptions& model : {LinearOptions{{0.1}}, oas}) {
     const auto for_more_permutations = [&](Index times) {
       return allocations_to_decode(model, times, 480) - allocations_to_decode(model, times, 48);
     };
     CHECK(for_more_permutations(64) == for_more_permutations(16));
+    CHECK(for_more_permutations(1) < 2 * (480 - 48));  // The fits, in two splits.
   }
 }
 

@@ -52,8 +52,7 @@ struct Epochs {
 };
 
 template <class Options>
-void check_against_refits(const Options& model, Index columns = 5) {
-  const Epochs e(columns);
+void check_against_refits(const Options& model, const Epochs& e = Epochs()) {
   DecodeOptions options{Score::neg_log_loss};
   options.n_permutations = 27;
   const Decoding sliding = decode(e.data(), e.slicing, e.splits, model, options);
@@ -93,11 +92,23 @@ TEST_CASE("decode equals a fit for each slice, split and permutation") {
 }
 
 TEST_CASE("so it does with a shared inverse, and on the leading axis") {
-  check_against_refits(LinearOptions{{0, {}, Shrinkage::Rule::oas}}, 17);
-  check_against_refits(LinearOptions{{0.2, Shrinkage::Target::diagonal}}, 17);
+  check_against_refits(LinearOptions{{0, {}, Shrinkage::Rule::oas}}, Epochs(17));
+  check_against_refits(LinearOptions{{0.2, Shrinkage::Target::diagonal}}, Epochs(17));
   LinearOptions on_one_axis{{0.1}};
   on_one_axis.n_predict_components = 1;
   check_against_refits(on_one_axis);
+}
+
+TEST_CASE("so it does where some times have relations among their columns") {
+  Epochs e(7);
+  for (Index i = 0; i < kRows; ++i) {
+    for (Index t = 0; t < kTimes; ++t) {
+      double* x = &e.sample.values[i * e.sample.d + t];
+      if (t % 2 == 0) x[3 * kTimes] = 2 * x[kTimes];
+      if (t % 3 > 0) x[6 * kTimes] = x[0] - x[2 * kTimes] + 5;
+    }
+  }
+  check_against_refits(LinearOptions{}, e);
 }
 
 TEST_CASE("decode's ROC AUC counts the pairs that are in order") {

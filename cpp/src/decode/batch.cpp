@@ -91,6 +91,7 @@ Batch::Batch(const Problem& problem)
     test_rows_ = entries(problem.most_test_rows * order);
   if (ShortcutRules::drops_axes(problem))
     leading_axes_.emplace(classes, order, problem.linear()->n_predict_components);
+  if (Relations::suit(problem)) relations_.emplace(order, width_);
   describe_model();
 }
 
@@ -109,6 +110,8 @@ void Batch::load(Range slices) {
   });
   take_moments();
   set_least_scatters();
+  fit_.relations = nullptr;
+  needs_errors_ = false;
 }
 
 /// Sets `offsets_` to each lane's columns at `time`, or else at its own.
@@ -228,10 +231,16 @@ void Batch::fit(const Fold& fold, bool has_new_rows) {
   }
   sort_by_class(fold);
   describe(fold);
+  if (needs_errors_ && !has_errors_) measure_errors(fold);
   model_.fit(fit_);
 
-  // Most data passes whatever its recording errors are, so they are measured only if it does not.
-  if (count_models() < slices_.size() && !has_errors_) {
+  // Most data passes whatever its recording errors are, and has no relations. So those are sought
+  // only if it does not.
+  if (!needs_errors_ && count_models() < slices_.size()) {
+    needs_errors_ = true;
+    if (relations_)
+      fit_.relations =
+          relations_->find(whole_moments_.data(), order_, problem_.rows(), scratch_.data());
     measure_errors(fold);
     model_.fit(fit_);
   }
@@ -262,11 +271,16 @@ void Batch::sort_by_class(const Fold& fold) {
 void Batch::measure_errors(const Fold& fold) {
   for (Index lane = 0; lane < slices_.size(); ++lane) {
     const Input training = problem_.slice(slices_.first + lane).select_rows(fold.train);
-    Vector magnitudes(training.cols);
-    for (Index j = 0; j < training.cols; ++j) magnitudes[j] = magnitude(j, lane);
-    if (training.cols == 0 || !magnitudes.allFinite()) continue;
-    const Vector errors = ShortcutRules::recording_variances(training, magnitudes);
-    for (Index j = 0; j < training.cols; ++j) lanes_of(errors_, order_)(j, lane) = errors[j];
+    for (Index j = 0; j < training.cols; ++j) {
+      const double size = magnitude(j, lane);
+      if (!std::isfinite(size)) break;
+      const ColumnSample sample = Recording::of_column(training, j);
+      const double variance = squares_of(j, lane) / training.rows;
+      const double for_relations =
+          fit_.relations ? relations_->vet_column(lane, variance, sample) : 0;
+      lanes_of(errors_, order_)(j, lane) =
+          std::max(rules_.recording_variance(sample, size), for_relations);
+    }
   }
   has_errors_ = true;
 }

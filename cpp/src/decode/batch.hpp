@@ -3,6 +3,7 @@
 
 #include "decode/judge.hpp"
 #include "decode/leading_axes.hpp"
+#include "decode/relations.hpp"
 #include "decode/shortcuts.hpp"
 #include "kernels/batches.hpp"
 
@@ -75,6 +76,7 @@ class Batch {
   const bool holds_all_splits_;
   Judge judge_;
   std::optional<LeadingAxes> leading_axes_;
+  std::optional<Relations> relations_;
 
   Range slices_{0, 0};
   Index order_ = 0;  // The columns of the widest of them, padded.
@@ -85,6 +87,7 @@ class Batch {
   Buffer<double> test_rows_, scores_;
   kernels::BatchFit fit_{};
   bool has_errors_ = false;
+  bool needs_errors_ = false;  // Whether some fold of these slices has needed them.
 
   const Indices all_rows_;
   Indices by_class_, starts_;

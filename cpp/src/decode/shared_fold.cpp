@@ -88,10 +88,13 @@ std::unique_ptr<const SharedFold> rotate(const Problem& problem, const Centred& 
   auto rotated = std::make_unique<Rotated>(rows, axes);
   if (has_ridge) return rotated;
 
-  const Vector errors = ShortcutRules::recording_variances(training, rows.magnitudes);
+  const ShortcutRules rules(problem);
+  Vector errors(training.cols);
+  for (Index j = 0; j < training.cols; ++j)
+    errors[j] = rules.recording_variance(Recording::of_column(training, j), rows.magnitudes[j]);
   const Vector floors = rows.floors.max(errors.min(ShortcutRules::most_share() * rows.variances));
   const double n = training.rows, floor = (floors * rows.scale.square()).maxCoeff();
-  rotated->least_value = n * std::max(ShortcutRules(problem).least_share(), floor);
+  rotated->least_value = n * std::max(rules.least_share(), floor);
   if (axes.values.size() == (rows.scale > 0).count()) return rotated;
 
   // An exact relation, such as an average reference. If the test rows keep it too, then it does not

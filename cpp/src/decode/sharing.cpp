@@ -26,16 +26,17 @@ class Labellings {
         members(problem.classes() - 1),
         test_labels_(problem.splits[split].test.size * kBlock) {
     const ShortcutRules rules(problem);
+    const bool is_pooled = SharedFold::suits_pooling(problem);
     for (Index lane = 0; lane < numbers.size(); ++lane) {
       fold.choose(split, numbers.first + lane);
       for (const Index row : fold.train) counts.data()[fold.labels[row] * kBlock + lane] += 1;
-      training_rows = fold.train.size();
-      list_members(fold, SharedFold::suits_pooling(problem), lane);
+      list_members(fold, is_pooled, lane);
       for (Index k = 0; k < problem.classes(); ++k)
         log_priors.data()[k * kBlock + lane] = rules.log_prior(k, counts.data()[k * kBlock + lane]);
       for (std::size_t i = 0; i < fold.test.size(); ++i)
         test_labels_[i * kBlock + lane] = fold.labels[fold.test[i]];
     }
+    training_rows = fold.train.size();
   }
 
   View<const std::int32_t> test_labels() const {
@@ -53,17 +54,18 @@ class Labellings {
   void list_members(const Fold& fold, bool is_pooled, Index lane) {
     const Indices& rows = is_pooled ? fold.test : fold.train;
     const Index among = is_pooled ? fold.labels.size() : rows.size();
-    Indices listed(members.size());
+    listed_.assign(members.size(), 0);
     for (std::size_t i = 0; i < rows.size(); ++i) {
       const Index k = fold.labels[rows[i]] - 1;
       if (k < 0) continue;
-      const std::size_t first = listed[k]++ * kBlock;
+      const std::size_t first = listed_[k]++ * kBlock;
       if (first == members[k].size()) members[k].resize(first + kBlock, among * kStripColumns);
       members[k][first + lane] = (is_pooled ? rows[i] : i) * kStripColumns;
     }
   }
 
   std::vector<std::int32_t> test_labels_;
+  Indices listed_;  // The members of each class so far, in one lane.
 };
 
 /// Block after block, and in each the splits that are permuted together.

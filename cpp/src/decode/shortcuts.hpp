@@ -42,18 +42,13 @@ class ShortcutRules {
   }
   static double most_share() { return kLargestError * kLargestError; }
 
-  /// At least the variance of each column's recording error, as a fit on these rows would judge it.
-  static Vector recording_variances(const Input& training, const Vector& magnitudes) {
-    const Indices sampled = Recording::positions(training.rows);
-    const Precision precision =
-        Recording::of(training, sampled, training.rows).precision(training.cols);
-    Vector errors(training.cols);
-    for (Index j = 0; j < errors.size(); ++j) {
-      const int bits = precision.bits[j] > 0 ? int(precision.bits[j]) : 53;
-      const double rounding = std::max(std::ldexp(2.0, -bits), precision_of(training));
-      errors[j] = std::max(2 * rounding * magnitudes[j], precision.step(j));
-    }
-    return errors.square();
+  /// At least the variance of a column's recording error, as a fit would judge it from this sample.
+  double recording_variance(const ColumnSample& sample, double magnitude) const {
+    const ColumnPrecision precision = sample.precision();
+    const int bits = precision.bits > 0 ? int(precision.bits) : 53;
+    const double rounding = std::max(std::ldexp(2.0, -bits), precision_of(problem_.data.X));
+    const double error = std::max(2 * rounding * magnitude, precision.step());
+    return error * error;
   }
 
   /// What the pooled scatter of this many rows is divided by.

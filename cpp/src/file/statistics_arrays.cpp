@@ -100,8 +100,9 @@ Vector read_whole_numbers(ArrayReader& in, const char* name, Index size, Index m
 
 Recording read_recording(ArrayReader& in, const Statistics& s) {
   const Index d = s.features();
-  Precision precision{read_whole_numbers(in, "column_bits", d, 53),
-                      read_whole_numbers(in, "column_decimals", d, Index(Precision::kNoDecimals))};
+  Precision precision{
+      read_whole_numbers(in, "column_bits", d, 53),
+      read_whole_numbers(in, "column_decimals", d, Index(ColumnPrecision::kNoDecimals))};
   const Vector spreads =
       in.has("outlier_free_spreads") ? in.vector("outlier_free_spreads", d) : Vector::Zero(d);
   return loaded_recording(s, std::move(precision), spreads);

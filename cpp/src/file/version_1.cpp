@@ -33,8 +33,8 @@ class Migration {
     out.integer("only_float32", 0);
     out.integer("float32_products", flag());
     out.integers("column_bits", std::vector<std::int64_t>(units.size(), is_float32 ? 24 : 53));
-    out.integers("column_decimals",
-                 std::vector<std::int64_t>(units.size(), std::int64_t(Precision::kNoDecimals)));
+    out.integers("column_decimals", std::vector<std::int64_t>(
+                                        units.size(), std::int64_t(ColumnPrecision::kNoDecimals)));
     in_.numbers<std::uint64_t>();  // The hashes of rows, which are dropped.
     scatters(per_class ? counts.size() : 1, units.size());
   }

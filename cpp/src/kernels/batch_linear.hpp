@@ -21,6 +21,7 @@ class LinearFitter : BatchFitter {
     } else {
       remove_means();
     }
+    if (p_.relations) fill_in_relations();
     if (p_.rule != BatchRule::ledoit_wolf_per_class) shrink();
     check_directions(matrix_, [&](Index j, Entry own) {
       return ridge_[j] > 0 ? p_.ridged_share * own : pooled_floor(j, own);
@@ -80,6 +81,16 @@ class LinearFitter : BatchFitter {
         ridge_[i] += ridged * diagonal(spare_, i);
         for (Index j = i * order_; j <= i * order_ + i; ++j) matrix_[j] += kept * spare_[j];
       }
+    }
+  }
+
+  /// Gives the standardized scatter a variance of about 1 along each relation. The means do not
+  /// differ there, so the weights are then those of the pseudo-inverse.
+  void fill_in_relations() {
+    const Entry* square = entries(p_.relations);
+    for (Index i = 0; i < order_; ++i) {
+      for (Index j = 0; j <= i; ++j)
+        matrix_[i * order_ + j] += within_[i] * square[i * order_ + j] * within_[j];
     }
   }
 

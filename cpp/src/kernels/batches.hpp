@@ -53,6 +53,9 @@ struct BatchFit {
   /// `least_share` and `most_share`.
   const double *least_scatter, *errors;
   double ridged_share, least_share, most_share;
+  /// Null, or for LDA without a ridge, the `square` of a `RelationSearch`. The model leaves those
+  /// directions out.
+  const double* relations;
 
   double* scratch;  ///< `batch_scratch` entries.
   /// LDA: padded_order(classes - 1) x order entries, of class k less class 0. QDA: order x order
@@ -69,6 +72,18 @@ static constexpr Index batch_scratch(Index order, Index classes) {
 /// The moments of some rows are their scatter about zero, a lower triangle of order x order
 /// entries, and then their sum.
 static constexpr Index batch_moments(Index order) { return order * (order + 1); }
+
+/// Finds the combinations of columns that are constant over some rows.
+struct RelationSearch {
+  const double* moments;
+  Index order, rows;
+  double most_variance;  ///< Along a relation, where each column has a variance of 1.
+  double* scratch;       ///< `batch_scratch` entries.
+  /// order x order entries: the sum of v v' over the relations v. They are orthonormal once each
+  /// column is scaled to a scatter of 1.
+  double* square;
+  double* variance;  ///< One entry: the largest along any of them, or zero if there are none.
+};
 
 struct BatchModel {
   void (*fit)(const BatchFit& problem);
@@ -155,6 +170,7 @@ struct BatchLoops {
   Index width;
   /// Adds `sign` times the rows' moments. `scratch` holds order x kBatchDepth entries.
   void (*add_moments)(const BatchRows& rows, double sign, double* scratch, double* moments);
+  void (*find_relations)(const RelationSearch& search);
   BatchModel linear, quadratic;
   void (*sum_chosen)(const ChosenRows& chosen, const Panel<double>& sums);
   void (*sum_left_over)(const LeftOver& left, double* sums);

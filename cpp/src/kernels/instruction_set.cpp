@@ -5,6 +5,7 @@
 #include "kernels/batch_iterated.hpp"
 #include "kernels/batch_linear.hpp"
 #include "kernels/batch_quadratic.hpp"
+#include "kernels/batch_relations.hpp"
 #include "kernels/batch_rotated.hpp"
 #include "kernels/batch_sums.hpp"
 #include "kernels/factor.hpp"
@@ -37,6 +38,7 @@ constexpr Loops<T> kLoops = {
 constexpr BatchLoops kBatchLoops = {
     batch::kLanes,
     batch::add_moments,
+    batch::find_relations,
     {batch::fit_linear, batch::score_linear},
     {batch::fit_quadratic, batch::score_quadratic},
     batch::sum_chosen,

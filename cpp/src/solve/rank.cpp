@@ -92,7 +92,7 @@ Vector RankPolicy::recording_errors(const Covariance& covariance) const {
     const double ordinary =
         spreads[j] > 0 ? magnitude * (spreads[j] / covariance.deviations[j]) : 0;
     errors[j] = kEpsilon * magnitude;
-    const double step = heeds_decimals ? precision.step(j) / statistics.units[j] : 0;
+    const double step = heeds_decimals ? precision.of(j).step() / statistics.units[j] : 0;
     for (const double error : {epsilon * ordinary, kErrorInSteps * step}) {
       if (error <= kLargestError * spreads[j]) errors[j] = std::max(errors[j], error);
     }

@@ -1,25 +1,18 @@
 // How the columns were recorded, as a few sampled rows show it.
 #pragma once
 
-#include <cmath>
 #include <memory>
 
 #include "rows/owned_rows.hpp"
+#include "statistics/column_sample.hpp"
 
 namespace dafast::detail {
 
 /// The coarsest formats that hold each column's values.
 struct Precision {
-  /// For a column whose values were not rounded to decimals.
-  static constexpr double kNoDecimals = 99;
+  Vector bits, decimals;  ///< As in `ColumnPrecision`.
 
-  Vector bits;      ///< Significant bits: 8, 11, 24 or 53. Zero if only zeros were seen.
-  Vector decimals;  ///< Decimal places.
-
-  /// The spacing of a column's decimal grid, or zero.
-  double step(Index j) const {
-    return bits[j] > 0 && decimals[j] != kNoDecimals ? std::pow(10.0, -decimals[j]) : 0;
-  }
+  ColumnPrecision of(Index j) const { return {bits[j], decimals[j]}; }
 };
 
 /// The sampled rows stay in memory. A file holds only what they showed.
@@ -35,6 +28,8 @@ class Recording {
   static Recording of(const Input& X, Span<const Index> chosen, double rows);
   /// Where the sample lies among `n` rows.
   static Indices positions(Index n);
+  /// What it would sample of one column of these rows, which are dense, and float32 or float64.
+  static ColumnSample of_column(const Input& X, Index column);
   /// Offers the stream's row number `seen` to the sample.
   void offer(const Input& X, Index row, double seen);
   void merge(const Recording& other);
@@ -53,7 +48,8 @@ class Recording {
   };
 
   void keep_lowest_tickets();
-  Vector median_gaps(Index features) const;
+  template <class Use>
+  void for_columns(Index features, const Use& use) const;
 
   std::vector<SampledRow> sample_;
   Precision known_precision_;  // These two are empty unless a file or a caller gave them.
