@@ -60,11 +60,8 @@ def common_parameters(options: _core.LinearOptions | _core.QuadraticOptions) -> 
 class Plan:
     """Checked parameters, which give the core's options once the classes are known."""
 
-    def __init__(
-        self, make_options: Callable[..., Any], priors: Any, is_plain: bool, has_costs: bool = False
-    ) -> None:
-        #: Whether the core's fit is all there is to do, but for attaching any costs.
-        self.is_plain = is_plain
+    def __init__(self, make_options: Callable[..., Any], priors: Any, is_plain: bool) -> None:
+        """`is_plain` says whether the core's fit is all there is to do."""
         self._make_options = make_options
         self._priors = Priors(priors)
         self._fixed_options = None
@@ -76,7 +73,7 @@ class Plan:
         else:
             self._fixed_options = make_options(priors=self._priors.of(np.empty(0)))
             self.per_class = self._fixed_options.per_class
-            self.fit_small = self._fixed_options.fit_small if is_plain and not has_costs else None
+            self.fit_small = self._fixed_options.fit_small if is_plain else None
 
     def options(self, classes: Array, *, subset: bool = False) -> Any:
         """With `subset`, the priors may name more classes than these."""
@@ -137,8 +134,8 @@ class Gaussian(Measuring):
                 "covariance_estimator and shrinkage parameters are not None. "
                 "Only one of the two can be set."
             )
-        is_plain = self.covariance_estimator is None and not self.robust
-        return Plan(self._options_maker(), self.priors, is_plain, self.costs is not None)
+        is_plain = self.covariance_estimator is None and not self.robust and self.costs is None
+        return Plan(self._options_maker(), self.priors, is_plain)
 
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Fit the model. If this raises, an earlier model is left whole.

@@ -55,8 +55,8 @@ class ExpandedAxes:
     def _whole_rest(self, base: Value, step: Value) -> Value:
         total, rest, term = base + step, step * 0, step * step
         for k in range(1, int(self._degree)):
+            term = term * base if k > 1 else term
             rest = total * rest + term * k
-            term = term * base
         return rest
 
     def _fractional_rest(self, base: Value, step: Value, rounding: Value) -> Value:
