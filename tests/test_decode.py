@@ -414,6 +414,16 @@ def test_related_channels_get_the_model_of_fit(case, estimator):
     check_against_refits(estimator, RELATED[case](X), y, tolerance, n_permutations=3)
 
 
+@pytest.mark.parametrize("d", [95, 400])
+def test_wide_copies_of_a_coarse_column_get_the_model_of_fit(d):
+    """The one other direction is near to the rounding of all those columns together."""
+    generator = np.random.default_rng(0)
+    y = np.arange(21) % 2
+    X = np.repeat(100 * generator.normal(size=(21, 1, 24)), d, axis=1)
+    X[:, 0] += np.geomspace(0.8, 4, 24) * generator.normal(size=(21, 24))
+    check_against_refits(LDA(), X.round(), y)
+
+
 def test_a_model_of_related_channels_generalizes_to_unrelated_ones():
     X, y = epochs(d=14, times=3, shares=(1, 2, 1), effect=0.3)
     X = referenced_at_first(X)

@@ -17,7 +17,9 @@ constexpr double kTimesRelation = 1e10;
 
 bool Relations::suit(const Problem& problem) {
   const LinearOptions* options = problem.linear();
-  return options && !options->needs_class_scatter() && options->tol >= LinearOptions{}.tol &&
+  // A wide fit has another rule on which of the remaining directions are real.
+  const bool is_tall = problem.widest <= problem.fewest_training_rows - problem.classes();
+  return is_tall && options && !options->needs_class_scatter() && options->tol >= LinearOptions{}.tol &&
          options->shrinkage.rule == Shrinkage::Rule::fixed && options->shrinkage.amount == 0;
 }
 

@@ -94,7 +94,9 @@ std::unique_ptr<const SharedFold> rotate(const Problem& problem, const Centred& 
     errors[j] = rules.recording_variance(Recording::of_column(training, j), rows.magnitudes[j]);
   const Vector floors = rows.floors.max(errors.min(ShortcutRules::most_share() * rows.variances));
   const double n = training.rows, floor = (floors * rows.scale.square()).maxCoeff();
-  rotated->least_value = n * std::max(rules.least_share(), floor);
+  // In a wide fit, the errors of all the columns fall into as few directions as there are rows.
+  const double crowding = std::max(1.0, training.cols / std::max(n - problem.classes(), 1.0));
+  rotated->least_value = n * std::max(rules.least_share(), crowding * floor);
   if (axes.values.size() == (rows.scale > 0).count()) return rotated;
 
   // An exact relation, such as an average reference. If the test rows keep it too, then it does not
