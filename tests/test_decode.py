@@ -424,9 +424,10 @@ def test_wide_copies_of_a_coarse_column_get_the_model_of_fit(d):
     check_against_refits(LDA(), X.round(), y)
 
 
-def test_a_model_of_related_channels_generalizes_to_unrelated_ones():
+@pytest.mark.parametrize("blur", [0, 1e-13, 1e-10, 1e-8, 3e-7])
+def test_a_model_of_related_channels_generalizes_to_unrelated_ones(blur):
     X, y = epochs(d=14, times=3, shares=(1, 2, 1), effect=0.3)
-    X = referenced_at_first(X)
+    X = referenced_at_first(X) + blur * np.random.default_rng(1).normal(size=X.shape)
     expected = with_mne(mne.decoding.GeneralizingEstimator, LDA(), X, y, "neg_log_loss")
     found = decode(LDA(), X, y, cv=3, scoring="neg_log_loss", generalize=True)
     np.testing.assert_allclose(found.scores, expected, rtol=0, atol=1e-9)

@@ -91,7 +91,7 @@ Batch::Batch(const Problem& problem)
     test_rows_ = entries(problem.most_test_rows * order);
   if (ShortcutRules::drops_axes(problem))
     leading_axes_.emplace(classes, order, problem.linear()->n_predict_components);
-  if (Relations::suit(problem)) relations_.emplace(order, width_);
+  if (Relations::suit(problem)) relations_.emplace(problem);
   describe_model();
 }
 
@@ -239,8 +239,7 @@ void Batch::fit(const Fold& fold, bool has_new_rows) {
   if (!needs_errors_ && count_models() < slices_.size()) {
     needs_errors_ = true;
     if (relations_)
-      fit_.relations =
-          relations_->find(whole_moments_.data(), order_, problem_.rows(), scratch_.data());
+      fit_.relations = relations_->find(rows_of(all_rows_), whole_moments_.data(), scratch_.data());
     measure_errors(fold);
     model_.fit(fit_);
   }
@@ -275,11 +274,12 @@ void Batch::measure_errors(const Fold& fold) {
       const double size = magnitude(j, lane);
       if (!std::isfinite(size)) break;
       const ColumnSample sample = Recording::of_column(training, j);
+      double& error = lanes_of(errors_, order_)(j, lane);
+      error = rules_.recording_variance(sample, size);
+      if (!fit_.relations) continue;
       const double variance = squares_of(j, lane) / training.rows;
-      const double for_relations =
-          fit_.relations ? relations_->vet_column(lane, variance, sample) : 0;
-      lanes_of(errors_, order_)(j, lane) =
-          std::max(rules_.recording_variance(sample, size), for_relations);
+      if (Relations::may_be_feigned(sample, variance)) relations_->forget(lane);
+      error = std::max(error, relations_->least_share(lane) * variance);
     }
   }
   has_errors_ = true;

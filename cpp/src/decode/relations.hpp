@@ -13,19 +13,23 @@ class Relations {
   /// Whether the model is an LDA that surely drops such directions.
   static bool suit(const Problem& problem);
 
-  Relations(Index most_order, Index width);
+  explicit Relations(const Problem& problem);
 
-  /// Searches the moments of all the rows. Returns `BatchFit::relations`.
-  const double* find(const double* moments, Index order, Index rows, double* scratch);
+  /// Searches all the rows, which have these moments. Returns `BatchFit::relations`.
+  const double* find(const kernels::BatchRows& rows, const double* moments, double* scratch);
+  /// The least standardized variance of any other direction for which the scores keep nine digits.
+  double least_share(Index lane) const;
 
-  /// After `find`: the least variance that a column must put along every other direction, for the
-  /// scores to keep nine digits. `variance` is at least the column's in the training rows that gave
-  /// `sample`. Forgets the lane's relations if a few outlying rows may have made them.
-  double vet_column(Index lane, double variance, const ColumnSample& sample);
+  /// Whether a few outlying rows may have made a column look related to others. `variance` is at
+  /// least that of the rows that gave `sample`.
+  static bool may_be_feigned(const ColumnSample& sample, double variance);
+  /// If the lane has relations, its problems are refused from here on.
+  void forget(Index lane);
 
  private:
-  const Index width_;
-  Index order_ = 0;
+  const kernels::BatchLoops& loops_ = *kernels::active().batches;
+  const bool generalizes_;
+  Index order_;
   Buffer<double> square_, variances_;
 };
 

@@ -22,13 +22,13 @@ struct detail::Distances {
   std::function<std::vector<DistanceLaw>()> find_laws;
   Lazy<std::vector<DistanceLaw>> laws;
 
-  /// Calls finish(scores, first row) for each batch, unless `short_cut` fills `out` by itself.
+  /// Calls finish(scores, first row) for each batch, unless `writer` fills `out` by itself.
   template <class Finish>
   void measure(const Input& X, const Output& out, Index width, const Finish& finish,
-               const PooledScorer* short_cut = nullptr) const {
+               const PooledScorer* writer = nullptr) const {
     fitted.scoring->with_columns(X, [&](const Input& columns) {
       check_shape(out, X.rows, width);
-      if (short_cut && short_cut->write_distances(columns, out)) return;
+      if (writer && writer->write_distances(columns, out)) return;
       score_batches(*scorer, columns, out.scalar == Scalar::float32, finish);
     });
   }

@@ -7,15 +7,12 @@
 namespace dafast::kernels::batch {
 namespace {
 
-/// What rounding may leave of a standardized variance of zero, or take from it.
-constexpr double kRoundedZero = 1e-15;
-constexpr double kRelationRidge = 100 * kRoundedZero;
-
 class RelationFinder {
  public:
   explicit RelationFinder(const RelationSearch& search)
       : p_(search),
-        order_(search.order),
+        order_(search.rows.order),
+        sums_(entries(search.moments) + order_ * order_),
         square_(entries(search.square)),
         factor_(entries(search.scratch)),
         scatters_(factor_ + order_ * order_),
@@ -26,12 +23,13 @@ class RelationFinder {
     constexpr double kLargestPivot = 1e-6;  // Of a column's scatter. Larger ones can be fitted.
     factor();
     clear(square_, order_ * order_);
-    Entry largest{};
+    Entry largest = splat(-1.0);
     for (Index j = 0; j < order_; ++j) {
       const Entry inverse_root = factor_[j * (order_ + 1)];
       const Truths depends = kLargestPivot * scatters_[j] * inverse_root * inverse_root > 1;
       if (sum(depends) == 0) continue;
-      const Entry variance = iterate_from(j);
+      iterate_from(j);
+      const Entry variance = measure();
       const Truths is_relation = depends & (variance <= p_.most_variance);
       largest = is_relation ? larger(variance, largest) : largest;
       keep(is_relation);
@@ -42,32 +40,45 @@ class RelationFinder {
  private:
   /// Factors the scatter about the mean. A column of zeros stands there as one of the identity.
   void factor() {
-    const Entry *moments = entries(p_.moments), *sums = moments + order_ * order_;
+    constexpr double kRidge = 1e-13;  // More than rounding takes from a variance of zero.
+    const Entry* moments = entries(p_.moments);
     for (Index i = 0; i < order_; ++i) {
-      const Entry mean = sums[i] / double(p_.rows);
+      const Entry mean = sums_[i] / double(p_.rows.count);
       Entry* row = factor_ + i * order_;
-      for (Index j = 0; j <= i; ++j) row[j] = moments[i * order_ + j] - mean * sums[j];
+      for (Index j = 0; j <= i; ++j) row[j] = moments[i * order_ + j] - mean * sums_[j];
       scatters_[i] = row[i] > 0 ? row[i] : splat(1.0);
-      row[i] = (1 + kRelationRidge) * scatters_[i];
+      row[i] = (1 + kRidge) * scatters_[i];
     }
     factor_in_place(factor_, order_);
   }
 
-  /// Sets `relation_` to the weakest direction that is not yet known. Returns its variance.
-  Entry iterate_from(Index column) {
+  /// Sets `relation_` to the weakest direction that is not yet known.
+  void iterate_from(Index column) {
     constexpr int kRounds = 2;  // Each leaves a millionth of any direction that can be fitted.
     clear(relation_, kBatchTile * order_);
     relation_[column] = 1 / square_root(scatters_[column]);
-    Entry shrinking{};
     for (int round = 0; round < kRounds; ++round) {
       for (Index j = 0; j < order_; ++j) relation_[j] *= scatters_[j];
       solve_in_place(factor_, order_, relation_, 1);
       remove_known();
       const auto square = [&](Index j) { return scatters_[j] * relation_[j] * relation_[j]; };
-      shrinking = 1 / square_root(sum_of(order_, square));
-      for (Index j = 0; j < order_; ++j) relation_[j] *= shrinking;
+      const Entry inverse_length = 1 / square_root(sum_of(order_, square));
+      for (Index j = 0; j < order_; ++j) relation_[j] *= inverse_length;
     }
-    return larger(splat(kRoundedZero), shrinking - kRelationRidge);
+  }
+
+  /// The variance along `relation_`. The rows show far smaller ones than their moments do.
+  Entry measure() const {
+    const auto along = [&](const Entry* x) {
+      return sum_of(order_, [&](Index j) { return relation_[j] * x[j]; });
+    };
+    const Entry mean = along(sums_) / double(p_.rows.count);
+    Entry squares{};
+    for (Index i = 0; i < p_.rows.count; ++i) {
+      const Entry residual = along(row_of(p_.rows, i)) - mean;
+      squares += residual * residual;
+    }
+    return squares;
   }
 
   void remove_known() {
@@ -86,6 +97,7 @@ class RelationFinder {
 
   const RelationSearch& p_;
   const Index order_;
+  const Entry* const sums_;
   Entry* const square_;
   Entry* const factor_;
   Entry* const scatters_;  // Of each column.

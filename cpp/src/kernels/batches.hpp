@@ -75,14 +75,14 @@ static constexpr Index batch_moments(Index order) { return order * (order + 1); 
 
 /// Finds the combinations of columns that are constant over some rows.
 struct RelationSearch {
+  BatchRows rows;
   const double* moments;
-  Index order, rows;
   double most_variance;  ///< Along a relation, where each column has a variance of 1.
   double* scratch;       ///< `batch_scratch` entries.
   /// order x order entries: the sum of v v' over the relations v. They are orthonormal once each
   /// column is scaled to a scatter of 1.
   double* square;
-  double* variance;  ///< One entry: the largest along any of them, or zero if there are none.
+  double* variance;  ///< One entry: the largest along any of them, or -1 if there are none.
 };
 
 struct BatchModel {

@@ -3,7 +3,7 @@
 // Only pointers and sizes cross this boundary. An inline function or a standard container used on
 // both sides would be merged by the linker, which may keep the copy that an old CPU cannot run.
 //
-// A "panel" is a matrix whose rows are padded to whole cache lines, so that a kernel may read and
+// A "panel" is a matrix whose rows are padded to whole vectors, so that a kernel may read and
 // write every vector that one of the first `lanes` columns lies in. A "ribbon" is some columns of a
 // matrix, as wide as one vector, with no gap from one row to the next.
 #pragma once

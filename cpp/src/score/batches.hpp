@@ -8,7 +8,8 @@
 namespace dafast::detail {
 
 /// Lanes in a batch: narrow rows share the cost of a call among more of them, and columns that
-/// lie apart in memory are read in long runs. A few rows are divided among the threads.
+/// lie apart in memory are read in long runs. Deep products take one register tile at a time, and
+/// a few rows are divided among the threads.
 template <class T>
 Index batch_width(const Scorer& scorer, const Input& X, int threads) {
   constexpr Index kCachedRows = 128, kMostPanels = 16, kRowsBesideColumns = 2048;

@@ -59,7 +59,7 @@ PooledScorer::PooledScorer(const std::vector<Gaussian<double>>& gaussians, const
     move_scale_into_weights(term.map);
     if (term.map.scale.size() > 0) scaled_rows_ = features_;
   }
-  if (suits_short_cut()) pack_means(exact_.terms[0].means, exact_.bias, exact_);
+  if (can_write_distances()) pack_means(exact_.terms[0].means, exact_.bias, exact_);
 }
 
 void PooledScorer::add_term(Gaussian<double> map, const Matrix& means, bool is_subtracted) {
@@ -72,12 +72,14 @@ void PooledScorer::add_term(Gaussian<double> map, const Matrix& means, bool is_s
   exact_.terms.push_back({std::move(map), std::move(mapped), is_subtracted});
 }
 
-bool PooledScorer::suits_short_cut() const {
+bool PooledScorer::can_write_distances() const {
   // With more, finishing the distances apart from the product is a small part of the time.
   constexpr Index kMostDimensions = 128;
   if (by_differences_ || exact_.terms.size() != 1) return false;
   const Index dimensions = exact_.terms[0].means.cols() - 1;
-  return dimensions <= kMostDimensions && outputs() >= 2 * loops_for<double>().vector_lanes;
+  // Padding fewer classes to whole vectors would waste more than is saved.
+  const Index fewest_classes = 2 * loops_for<double>().vector_lanes;
+  return dimensions <= kMostDimensions && outputs() >= fewest_classes;
 }
 
 template <class T>
@@ -102,7 +104,7 @@ const PooledScorer::Terms<float>& PooledScorer::rounded() const {
       mapped.rowwise() += apply(term.map, shift).row(0);
       bias += half_squares(mapped, term.is_subtracted);
       copy.terms.push_back({in_float32(term.map), means.cast<float>(), term.is_subtracted});
-      if (suits_short_cut()) pack_means(means, bias, copy);
+      if (can_write_distances()) pack_means(means, bias, copy);
     }
     copy.bias = bias.cast<float>();
     return copy;
@@ -184,7 +186,7 @@ bool PooledScorer::write_distances(const Input& X, const Output& out, const Term
 }
 
 bool PooledScorer::write_distances(const Input& X, const Output& out) const {
-  if (!suits_short_cut() || X.rows == 0 || out.col_stride != 1) return false;
+  if (!can_write_distances() || X.rows == 0 || out.col_stride != 1) return false;
   if (out.scalar == Scalar::float64) return write_distances(X, out, exact_);
   return float32::suits_scoring(X) && allows_float32(X) && write_distances(X, out, rounded());
 }

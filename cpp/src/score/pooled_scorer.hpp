@@ -24,8 +24,8 @@ class PooledScorer : public Scorer {
   bool allows_float32(const Input& X) const override;
   bool score(const Batch<float>& batch) const override { return score(batch, rounded()); }
 
-  /// A short cut to the squared distances, for many classes and few features. Returns false where
-  /// it does not apply, or if a value was not finite.
+  /// Writes the squared distances straight to `out`, for many classes and few features. Returns
+  /// false where it does not apply, or if a value was not finite.
   bool write_distances(const Input& X, const Output& out) const;
 
  private:
@@ -43,11 +43,12 @@ class PooledScorer : public Scorer {
     VectorOf<T> centre;
     std::vector<Term<T>> terms;
     VectorOf<T> bias;
-    Buffer<T> strips, squares;  ///< For the short cut: the means as `PointDistances` takes them.
+    Buffer<T> strips,
+        squares;  ///< For `write_distances`: the means as `PointDistances` takes them.
   };
 
   void add_term(Gaussian<double> map, const Matrix& means, bool is_subtracted);
-  bool suits_short_cut() const;
+  bool can_write_distances() const;
   template <class T>
   void pack_means(const Matrix& means, const Vector& bias, Terms<T>& sum) const;
   const Terms<float>& rounded() const;

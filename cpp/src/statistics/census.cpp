@@ -24,7 +24,7 @@ void tally_weights(const Dataset& data, Index first, Index last, const View<doub
       fail("sample_weight is ", weight, " at row ", Row{i},
            "; weights must be finite and not negative");
     double* const own = tally.data + data.labels[i] * tally.cols + i % kApart;
-    own[kRows] += (weight > 0) - 1;  // A branch would be hard to foresee.
+    own[kRows] += (weight > 0) - 1;  // Subtracting a bool would branch, unforeseeably.
     own[kWeights] += weight;
     own[kSquaredWeights] += weight * weight;
   }
