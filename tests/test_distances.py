@@ -76,9 +76,14 @@ def test_many_classes_with_an_empty_one_and_with_bad_rows(dtype):
     rows[401, 2] = np.nan
     with pytest.raises(ValueError, match="row 401, column 2"):
         stream.mahalanobis(rows)
+    with pytest.raises(ValueError, match="row 0, column 2"):
+        stream.mahalanobis(rows[401:402])
+    assert_close(stream.mahalanobis(rows[:1])[:, :20], found[:1, :20], 1e-5)
     X[401, 2] = 1e200
     with pytest.raises(ValueError, match="row 401 are not finite"):
         stream.mahalanobis(X)
+    with pytest.raises(ValueError, match="row 0 are not finite"):
+        LDA().fit(X[:400], y[:400]).mahalanobis(X[401:402])
 
 
 @pytest.mark.parametrize("dtype", [np.float64, np.float32])

@@ -1,7 +1,6 @@
 #include "score/gaussian_scorer.hpp"
 
 #include "rows/precision.hpp"
-#include "runtime/scratch.hpp"
 
 namespace dafast::detail {
 
@@ -12,38 +11,9 @@ Gaussian<float> in_float32(const Gaussian<double>& exact) {
           exact.weights.cast<float>()};
 }
 
-namespace {
-
-/// One row at a time, with its features along the vector.
-void apply_to_each(const Gaussian<double>& gaussian, const View<double>& rows,
-                   const View<double>& out) {
-  constexpr Index kBlock = 24;  // Rows of a triangle that are taken to be equally long.
-  const Matrix& weights = gaussian.weights;
-  const Scratch memory(rows.rows * sizeof(double), true);
-  double* const row = memory.as<double>();
-  for (Index lane = 0; lane < rows.cols; ++lane) {
-    for (Index j = 0; j < rows.rows; ++j) row[j] = rows(j, lane);
-    for (Index first = 0; first < out.rows; first += kBlock) {
-      const Index count = std::min(kBlock, out.rows - first);
-      const Index length = gaussian.metric == Metric::triangular ? first + count : rows.rows;
-      double values[kBlock];
-      kernels::active().dot_rows({&weights(first, 0), weights.cols(), count, length}, row, values);
-      for (Index k = 0; k < count; ++k) out(first + k, lane) = values[k];
-    }
-  }
-}
-
-}  // namespace
-
 template <class T>
 void apply_weights(const Gaussian<T>& gaussian, const kernels::Panel<T>& rows,
                    const kernels::Panel<T>& out, kernels::Prefetch* prefetch) {
-  if constexpr (std::is_same_v<T, double>) {
-    // Such rows would leave most lanes of a product empty, and are long enough to fill a vector.
-    constexpr Index kFewRows = 2, kFewestFeatures = 32;
-    if (rows.lanes <= kFewRows && rows.rows >= kFewestFeatures * rows.lanes)
-      return apply_to_each(gaussian, view_of(rows), view_of(out));
-  }
   const Shape shape = gaussian.metric == Metric::triangular ? Shape::lower_a : Shape::full;
   multiply(view(gaussian.weights), view_of(rows), view_of(out), {Update::assign, shape, prefetch});
 }
@@ -67,6 +37,15 @@ const GaussianScorer::Rounded& GaussianScorer::rounded() const {
     Rounded copy{{}, bias_.cast<float>()};
     for (const auto& exact : form_.gaussians) copy.gaussians.push_back(in_float32(exact));
     return copy;
+  });
+}
+
+const std::vector<RowWeights>& GaussianScorer::row_weights() const {
+  return row_weights_.get([this] {
+    std::vector<RowWeights> each;
+    for (const auto& gaussian : form_.gaussians)
+      each.emplace_back(gaussian.weights, gaussian.metric == Metric::triangular, outputs());
+    return each;
   });
 }
 
@@ -95,7 +74,11 @@ bool GaussianScorer::score(const Batch<T>& batch, const std::vector<Gaussian<T>>
                                      gaussian.weights.rows(), lanes};
     loops.standardize(rows, gaussian.mean.data(), gaussian.correction.data(), gaussian.scale.data(),
                       centred.data);
-    apply_weights(gaussian, centred, whitened, batch.prefetch);
+    if (RowWeights::suit(centred)) {
+      row_weights()[k].multiply(centred, whitened);
+    } else {
+      apply_weights(gaussian, centred, whitened, batch.prefetch);
+    }
 
     T* score = batch.out.data + k * stride;
     if (gaussian.metric == Metric::low_rank) {

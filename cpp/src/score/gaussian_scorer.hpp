@@ -3,6 +3,7 @@
 
 #include "model/model.hpp"
 #include "runtime/lazy.hpp"
+#include "score/row_weights.hpp"
 #include "score/scorer.hpp"
 
 namespace dafast::detail {
@@ -28,6 +29,7 @@ class GaussianScorer : public Scorer {
   };
 
   const Rounded& rounded() const;
+  const std::vector<RowWeights>& row_weights() const;
   template <class T>
   bool score(const Batch<T>& batch, const std::vector<Gaussian<T>>& gaussians,
              const VectorOf<T>& bias) const;
@@ -37,6 +39,7 @@ class GaussianScorer : public Scorer {
   Index features_, most_rows_ = 0;
   double row_work_ = 0;
   Lazy<Rounded> rounded_;
+  Lazy<std::vector<RowWeights>> row_weights_;
 };
 
 /// The same class in float32, whose correction takes up what its mean loses.

@@ -111,6 +111,17 @@ const PooledScorer::Terms<float>& PooledScorer::rounded() const {
   });
 }
 
+const PooledScorer::RowTerm& PooledScorer::row_term(Index number) const {
+  const auto make = [this] {
+    std::vector<RowTerm> terms;
+    for (const Term<double>& term : exact_.terms)
+      terms.push_back(
+          {{term.map.weights, term.map.metric == Metric::triangular}, {term.means, false}});
+    return terms;
+  };
+  return row_terms_.get(make)[number];
+}
+
 bool PooledScorer::allows_float32(const Input& X) const {
   return float32_suffices_ && X.rows >= float32::kFewestLanes;
 }
@@ -121,7 +132,9 @@ void PooledScorer::prepare(const Input&, bool in_float32) const {
 
 /// The batch's scratch starts with its centred rows. The result has room for one more row.
 template <class T>
-kernels::Panel<T> PooledScorer::map_rows(const Batch<T>& batch, const Gaussian<T>& map) const {
+kernels::Panel<T> PooledScorer::map_rows(const Batch<T>& batch, const Terms<T>& sum,
+                                         Index term) const {
+  const Gaussian<T>& map = sum.terms[term].map;
   const Index stride = batch.out.stride, lanes = batch.out.lanes;
   kernels::Panel<T> mapped{batch.scratch, stride, features_, lanes};
   T* const scaled = batch.scratch + features_ * stride;
@@ -133,7 +146,11 @@ kernels::Panel<T> PooledScorer::map_rows(const Batch<T>& batch, const Gaussian<T
   if (map.weights.rows() == 0) return mapped;
   const kernels::Panel<T> whitened{scaled + scaled_rows_ * stride, stride, map.weights.rows(),
                                    lanes};
-  apply_weights(map, mapped, whitened, batch.prefetch);
+  if (RowWeights::suit(mapped)) {
+    row_term(term).map.multiply(mapped, whitened);
+  } else {
+    apply_weights(map, mapped, whitened, batch.prefetch);
+  }
   return whitened;
 }
 
@@ -143,8 +160,10 @@ bool PooledScorer::score(const Batch<T>& batch, const Terms<T>& sum) const {
   const Index stride = batch.out.stride;
   if (!read_lanes<T>(batch.rows, sum.centre.data(), batch.scratch, stride)) return false;
   loops.fill(batch.out, sum.bias.data());
-  for (const auto& [map, means, is_subtracted] : sum.terms) {
-    kernels::Panel<T> mapped = map_rows(batch, map);
+  for (std::size_t term = 0; term < sum.terms.size(); ++term) {
+    const MatrixOf<T>& means = sum.terms[term].means;
+    const bool is_subtracted = sum.terms[term].is_subtracted;
+    kernels::Panel<T> mapped = map_rows(batch, sum, term);
     if (by_differences_) {
       const Update update = is_subtracted ? Update::add : Update::subtract;
       loops.distances(operands_of(view(means.leftCols(mapped.rows)), view_of(mapped),
@@ -157,8 +176,13 @@ bool PooledScorer::score(const Batch<T>& batch, const Terms<T>& sum) const {
     std::fill_n(own_squares, stride, T{0});
     loops.add_squares(mapped, -0.5, own_squares);
     mapped.rows += 1;
-    multiply(view(means), view_of(mapped), view_of(batch.out),
-             {is_subtracted ? Update::subtract : Update::add, Shape::full, batch.prefetch});
+    const Update update = is_subtracted ? Update::subtract : Update::add;
+    if (RowWeights::suit(mapped)) {
+      row_term(term).means.multiply(mapped, batch.out, update);
+    } else {
+      multiply(view(means), view_of(mapped), view_of(batch.out),
+               {update, Shape::full, batch.prefetch});
+    }
   }
   return true;
 }
@@ -171,7 +195,7 @@ bool PooledScorer::write_distances(const Input& X, const Output& out, const Term
   const auto step = [&](const Batch<T>& batch, Index first) {
     const Index stride = batch.out.stride, lanes = batch.out.lanes;
     if (!read_lanes<T>(batch.rows, sum.centre.data(), batch.scratch, stride)) return false;
-    const kernels::Panel<T> mapped = map_rows(batch, sum.terms[0].map);
+    const kernels::Panel<T> mapped = map_rows(batch, sum, 0);
     T* const squares = mapped.data + mapped.rows * stride;
     std::fill_n(squares, stride, T{0});
     loops_for<T>().add_squares(mapped, 1, squares);
@@ -185,7 +209,31 @@ bool PooledScorer::write_distances(const Input& X, const Output& out, const Term
   return for_batches<T>(*this, X, step) == X.rows;
 }
 
+/// Without a batch, whose empty lanes would crowd the weights out of the cache.
+bool PooledScorer::write_row_distances(const Input& row, const Output& out) const {
+  if (by_differences_ || exact_.terms.size() != 1 || scaled_rows_ > 0) return false;
+  const Index rank = most_rows_;
+  const Scratch memory((features_ + rank + 1 + outputs()) * sizeof(double), true);
+  Eigen::Map<Vector> centred(memory.as<double>(), features_);
+  Eigen::Map<Vector> whitened(centred.data() + features_, rank + 1);
+  Eigen::Map<Vector> scores(whitened.data() + rank + 1, outputs());
+  const auto as_lane = [](double* values, Index count) {
+    return kernels::Panel<double>{values, 1, count, 1};
+  };
+
+  read_rows(row, centred.data(), features_);
+  centred -= exact_.centre;
+  row_term(0).map.multiply(as_lane(centred.data(), features_), as_lane(whitened.data(), rank));
+  whitened[rank] = -0.5 * whitened.head(rank).square().sum();
+  scores = exact_.bias;
+  row_term(0).means.multiply(as_lane(whitened.data(), rank + 1), as_lane(scores.data(), outputs()),
+                             Update::add);
+  scores = (scores >= 0).select(0.0, -2 * scores);
+  return write(view(scores.data(), 1, outputs()), out, 0, 0);
+}
+
 bool PooledScorer::write_distances(const Input& X, const Output& out) const {
+  if (X.rows == 1 && write_row_distances(X, out)) return true;
   if (!can_write_distances() || X.rows == 0 || out.col_stride != 1) return false;
   if (out.scalar == Scalar::float64) return write_distances(X, out, exact_);
   return float32::suits_scoring(X) && allows_float32(X) && write_distances(X, out, rounded());

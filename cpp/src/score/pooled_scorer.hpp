@@ -3,6 +3,7 @@
 
 #include "model/model.hpp"
 #include "runtime/lazy.hpp"
+#include "score/row_weights.hpp"
 #include "score/scorer.hpp"
 
 namespace dafast::detail {
@@ -24,8 +25,8 @@ class PooledScorer : public Scorer {
   bool allows_float32(const Input& X) const override;
   bool score(const Batch<float>& batch) const override { return score(batch, rounded()); }
 
-  /// Writes the squared distances straight to `out`, for many classes and few features. Returns
-  /// false where it does not apply, or if a value was not finite.
+  /// Writes the squared distances straight to `out`: of one row, or for many classes and few
+  /// features. Returns false where it does not apply, or if a value was not finite.
   bool write_distances(const Input& X, const Output& out) const;
 
  private:
@@ -47,20 +48,28 @@ class PooledScorer : public Scorer {
         squares;  ///< For `write_distances`: the means as `PointDistances` takes them.
   };
 
+  /// A term's two products, for one or two rows.
+  struct RowTerm {
+    RowWeights map, means;
+  };
+
   void add_term(Gaussian<double> map, const Matrix& means, bool is_subtracted);
   bool can_write_distances() const;
   template <class T>
   void pack_means(const Matrix& means, const Vector& bias, Terms<T>& sum) const;
   const Terms<float>& rounded() const;
+  const RowTerm& row_term(Index number) const;
   template <class T>
-  kernels::Panel<T> map_rows(const Batch<T>& batch, const Gaussian<T>& map) const;
+  kernels::Panel<T> map_rows(const Batch<T>& batch, const Terms<T>& sum, Index term) const;
   template <class T>
   bool write_distances(const Input& X, const Output& out, const Terms<T>& sum) const;
   template <class T>
   bool score(const Batch<T>& batch, const Terms<T>& sum) const;
+  bool write_row_distances(const Input& row, const Output& out) const;
 
   Terms<double> exact_;
   Lazy<Terms<float>> rounded_;
+  Lazy<std::vector<RowTerm>> row_terms_;
   Index features_, most_rows_ = 0;
   Index scaled_rows_ = 0;  // Of scratch, for the terms that have a scale.
   double row_work_ = 0;
