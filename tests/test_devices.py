@@ -19,6 +19,7 @@ from dafast._data.memory_rows import MemoryRows
 from dafast._predictor import device_model
 
 TOLERANCE = {np.float64: 1e-9, np.float32: 1e-4}
+DISTANCES = ("mahalanobis", "typicality", "score_samples")
 GAUSSIAN = [LDA(), LDA(shrinkage="auto"), LDA(shrinkage="ledoit_wolf"), QDA(), RDA(shrinkage=0.1)]
 
 
@@ -320,6 +321,8 @@ def test_precomputed_and_callable_kernels(place):
     called = GDA(kernel=dafast.gram_matrix).fit(place.put(X), y)
     assert_close(place.fetch(called.predict_proba(place.put(X))), model.predict_proba(gram))
     assert_array_equal(place.fetch(called.predict(place.put(X))), model.predict(gram))
+    top = called.predict_top(place.put(X), 2)[0]
+    assert_array_equal(place.fetch(top), model.predict_top(gram, 2)[0])
 
 
 # Any model scores there
@@ -345,7 +348,7 @@ def test_a_model_is_copied_once_and_pickles_without_the_copy(place, monkeypatch)
     model = LDA().fit(place.put(X), place.put(y))
     before = pickle.dumps(model)
     model.transform(place.put(X))
-    monkeypatch.setattr(device_model, "_maps", None)
+    monkeypatch.setattr(device_model, "maps_of", None)
     model.predict(place.put(X))
     assert pickle.dumps(model) == before
     assert type(model.coef_) is np.ndarray
@@ -498,8 +501,9 @@ def test_values_that_are_not_finite_are_located(place, estimator, value, word, r
     model = clone(estimator).fit(X, y)
     X[row, 3] = value
     rows = place.put(X)
-    calls = [lambda X: model.fit(X, y), dafast.gram_matrix]
-    for call in calls + [getattr(model, method) for method in methods_of(model)]:
+    calls = [lambda X: model.fit(X, y), dafast.gram_matrix, lambda X: model.predict_top(X, 2)]
+    methods = methods_of(model) + DISTANCES * hasattr(model, "mahalanobis")
+    for call in calls + [getattr(model, method) for method in methods]:
         with pytest.raises(ValueError, match=f"{word} at row {row}, column 3"):
             call(rows)
 
@@ -559,12 +563,136 @@ def test_costs_and_a_selection_of_columns_stay_on_the_device(place):
     assert_scores_as_host(place, model, new)
 
 
-def test_distances_top_classes_and_robust_fits_go_by_the_host(place):
+def test_a_robust_fit_goes_by_the_host(place):
     X, y, new = held_out()
-    model, expected = LDA(robust=True).fit(place.put(X), y), LDA(robust=True).fit(X, y)
-    for method in ("mahalanobis", "typicality", "score_samples"):
-        found = place.fetch(getattr(model, method)(place.put(new)))
-        assert_close(found, getattr(expected, method)(new))
-    pairs = zip(model.predict_top(place.put(new), 2), expected.predict_top(new, 2), strict=True)
-    for found, wanted in pairs:
-        assert_close(place.fetch(found), wanted)
+    model = LDA(robust=True, random_state=0)
+    assert_same_posteriors(clone(model).fit(place.put(X), y), model.fit(X, y), new, 0)
+
+
+# Distances, top classes and close calls
+
+
+def assert_measures_as_host(place, model, T):
+    for method in DISTANCES:
+        expected = getattr(model, method)(T)
+        with rows_stay():
+            actual = place.fetch(getattr(model, method)(place.put(T)))
+        assert actual.dtype == expected.dtype
+        is_finite = np.isfinite(expected)
+        assert_array_equal(actual[~is_finite], expected[~is_finite])
+        assert_close(actual[is_finite], expected[is_finite], TOLERANCE[T.dtype.type])
+
+
+@pytest.mark.parametrize("dtype", TOLERANCE)
+@pytest.mark.parametrize(
+    ("estimator", "shape"),
+    [(estimator, (3000, 9)) for estimator in (*GAUSSIAN, dafast.StepwiseLDA(max_features=4))]
+    + [(kind(shrinkage=0.3), (36, 90)) for kind in (LDA, QDA)],
+    ids=repr,
+)
+def test_distances(place, estimator, shape, dtype):
+    X, y, T = held_out(*shape)
+    model = clone(estimator).fit(X + 1e3, y)
+    assert_measures_as_host(place, model, (np.r_[X, T] + 1e3).astype(dtype))
+
+
+@pytest.mark.parametrize("kind", [LDA, QDA])
+def test_distances_with_a_prior_of_zero_and_a_class_without_rows(place, kind):
+    X, y, T = held_out()
+    assert_measures_as_host(place, kind(priors=[0.5, 0.5, 0]).fit(X, y), T)
+    assert_measures_as_host(place, kind().partial_fit(X, y, classes=[0, 1, 2, 3]), T)
+
+
+def test_distances_where_no_column_varies_within_a_class(place):
+    y = np.arange(30) % 3
+    X = np.c_[y, np.ones(30)]
+    assert_measures_as_host(place, LDA().fit(X, y), X + 0.25)
+
+
+def assert_ranks_as_host(place, model, T, k):
+    with rows_stay():
+        labels, chances = model.predict_top(place.put(T), k)
+    expected = model.predict_top(T, k)
+    is_text = expected[0].dtype.kind == "U"
+    assert_array_equal(labels if is_text else place.fetch(labels), expected[0], strict=True)
+    assert place.fetch(chances).dtype == expected[1].dtype
+    assert_close(place.fetch(chances), expected[1], TOLERANCE[T.dtype.type])
+
+
+@pytest.mark.parametrize("k", [1, 3, 12])
+@pytest.mark.parametrize(
+    "estimator", [LDA(), LDA(priors=[0.5, 0.5] + [0] * 10), QDA(), GDA(n_landmarks=30)], ids=repr
+)
+def test_top_classes(place, estimator, k):
+    X, y = gaussians(3000, 5, 12)
+    model = clone(estimator).fit(X, 10 * y)
+    assert_ranks_as_host(place, model, np.r_[X, 1e3 * X[:20]], k)
+    assert_ranks_as_host(place, model, np.float32(X[:100]), k)
+
+
+def test_top_classes_of_text_and_of_equal_scores(place):
+    predictor = Predictor.from_linear(np.eye(2)[[0, 1, 0, 1]], 0, ["oak", "ash", "yew", "elm"])
+    assert_ranks_as_host(place, predictor, gaussians(50, 2)[0], 3)
+
+
+def rows_near_borders(model, X, y):
+    """float32 rows of which most lie on the border between two classes, but for rounding."""
+    low, high = X[y == 0][:1000], X[y == 1][:1000]
+    for _ in range(40):
+        middle = (low + high) / 2
+        is_low = (model.predict(middle) == 0)[:, None]
+        low, high = np.where(is_low, middle, low), np.where(is_low, high, middle)
+    return np.float32(np.r_[X[:100], low])
+
+
+def assert_close_calls_are_exact(place, estimator):
+    X, y = gaussians(9001, 40)
+    model = clone(estimator).fit(X, y)
+    assert model.predictor().arrays["float32_predict"]
+    T = rows_near_borders(model, X, y)
+    expected = model.predict(np.float64(T))
+    with rows_stay():
+        assert_array_equal(place.fetch(model.predict(place.put(T))), expected)
+        assert_array_equal(place.fetch(model.predict_top(place.put(T), 2)[0])[:, 0], expected)
+
+
+@pytest.mark.parametrize("estimator", [LDA(), QDA()], ids=repr)
+def test_close_calls_in_float32_get_the_labels_of_float64(place, estimator):
+    assert_close_calls_are_exact(place, estimator)
+
+
+def test_close_calls_and_distances_without_float64(small_place):
+    assert_close_calls_are_exact(small_place, LDA())
+    X, y, T = held_out()
+    assert_measures_as_host(small_place, LDA().fit(X, y), np.float32(T))
+
+
+# Waiting
+
+
+@pytest.mark.parametrize("dtype", TOLERANCE)
+@pytest.mark.parametrize("estimator", [LDA(), LDA(shrinkage="ledoit_wolf"), QDA()], ids=repr)
+def test_more_blocks_take_no_more_waits(torch_place, estimator, dtype, monkeypatch):
+    torch = pytest.importorskip("torch")
+
+    class Waits(torch.overrides.TorchFunctionMode):
+        count = 0
+
+        def __torch_function__(self, function, types, arguments=(), options=None):
+            waiting = ("cpu", "item", "nonzero", "__bool__", "__int__", "__float__")
+            self.count += function.__name__ in waiting
+            return function(*arguments, **(options or {}))
+
+    def waits_of(call, *arguments):
+        with Waits() as waits:
+            call(*arguments)
+        return waits.count
+
+    X, y = gaussians(40_000, 9)
+    rows, labels = torch_place.put(X.astype(dtype)), torch_place.put(y)
+    model = clone(estimator)
+    in_many_blocks = waits_of(model.fit, rows, labels)
+    for method in ("predict_proba", "decision_function", "mahalanobis", "score_samples"):
+        assert waits_of(getattr(model, method), rows) == 1
+    monkeypatch.setattr("dafast._data.device.BLOCK_BYTES", 2**28)
+    assert waits_of(model.fit, rows, labels) == in_many_blocks

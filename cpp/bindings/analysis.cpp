@@ -20,6 +20,15 @@ auto bind_measure(Measure measure, bool is_flat) {
   };
 }
 
+py::array typicality_of(const ClassDistances& self, const Contiguous<double>& distances,
+                        bool is_float32) {
+  const View<const double> given = view(distances.data(), distances.shape(0), distances.shape(1));
+  const Result result = new_result({given.rows, given.cols}, is_float32);
+  released(
+      [&](const Execution& execution) { self.typicality_of(given, result.output, execution); });
+  return result.array;
+}
+
 template <class Model>
 ClassDistances distances_of(const Model& model) {
   return released([&](const Execution& execution) { return ClassDistances(model, execution); });
@@ -32,7 +41,9 @@ void bind_distances(py::module_& module) {
       .def(py::init(&distances_of<QuadraticModel>))
       .def("mahalanobis", bind_measure(&Self::mahalanobis, false))
       .def("typicality", bind_measure(&Self::typicality, false))
-      .def("score_samples", bind_measure(&Self::score_samples, true));
+      .def("score_samples", bind_measure(&Self::score_samples, true))
+      .def("arrays", [](const Self& self) { return to_numpy_arrays(self.arrays()); })
+      .def("typicality_of", typicality_of);
   module.def("classification_functions", [](const LinearModel& model) {
     return to_numpy(released(
         [&](const Execution& execution) { return classification_functions(model, execution); }));

@@ -127,6 +127,16 @@ py::array to_numpy(const View<const double>& values) {
                              {kBytes * values.row_stride, kBytes * values.col_stride}, values.data);
 }
 
+NumpyArrays to_numpy_arrays(const Arrays& given) {
+  NumpyArrays arrays;
+  for (const auto& [name, tensor] : given) {
+    const std::vector<Index>& shape = tensor.shape;
+    arrays[name] = std::visit([&](const auto& values) { return py::array(shape, values.data()); },
+                              tensor.values);
+  }
+  return arrays;
+}
+
 Result new_result(const ResultShape& shape, bool is_float32) {
   const double element_bytes = is_float32 ? sizeof(float) : sizeof(double);
   check_memory(element_bytes * shape.rows * shape.cols, "The result", "Pass fewer rows at a time.");

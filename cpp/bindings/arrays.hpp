@@ -44,6 +44,9 @@ inline std::pair<py::array, py::array> to_numpy(Eigenpairs pairs) {
   return {to_numpy(pairs.values), to_numpy(std::move(pairs.vectors))};
 }
 
+using NumpyArrays = std::map<std::string, py::array>;
+NumpyArrays to_numpy_arrays(const Arrays& given);
+
 /// The shape of a result. A flat one has one column, and is a 1-D array in Python.
 struct ResultShape {
   Index rows, cols;

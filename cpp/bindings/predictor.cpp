@@ -49,18 +49,6 @@ std::optional<std::pair<py::array, py::array>> predict_top(const Predictor& self
   return std::pair<py::array, py::array>(codes, probabilities.array);
 }
 
-using NumpyArrays = std::map<std::string, py::array>;
-
-NumpyArrays to_numpy_arrays(const Arrays& given) {
-  NumpyArrays arrays;
-  for (const auto& [name, tensor] : given) {
-    const std::vector<Index>& shape = tensor.shape;
-    arrays[name] = std::visit([&](const auto& values) { return py::array(shape, values.data()); },
-                              tensor.values);
-  }
-  return arrays;
-}
-
 template <class T>
 Tensor tensor_of(const Contiguous<T>& array) {
   return {{array.shape(), array.shape() + array.ndim()},

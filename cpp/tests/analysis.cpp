@@ -38,6 +38,15 @@ TEST_CASE("distances are those of the covariances") {
   for (Index i = 0; i < unseen.n; ++i)
     CHECK((out(i, 0) < out(i, 1)) == (chances(i, 0) > chances(i, 1)));
 
+  Matrix from_distances(unseen.n, 3);
+  pooled.typicality_of(view(out), view(from_distances));
+  CHECK(error(from_distances, chances) < 1e-12);
+  const Matrix negative = -out;
+  CHECK_REFUSED(InvalidInput, "row 0", pooled.typicality_of(view(negative), view(chances)));
+  CHECK_REFUSED(InvalidInput, "2 columns",
+                pooled.typicality_of(view(out.leftCols(2)), view(chances)));
+  CHECK(pooled.arrays().at("class_offsets").shape == std::vector<Index>{3, 5});
+
   Matrix density(unseen.n, 1);
   pooled.score_samples(unseen.X(), view(density));
   const double log_volume = plain::log_determinant(2 * std::acos(-1.0) * m.within / 120);

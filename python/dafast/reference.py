@@ -358,9 +358,10 @@ def typicality(X: ArrayLike, y: ArrayLike, new: ArrayLike, *, pooled: bool) -> A
 
     groups = _split(X, y, None)[1]
     counts = np.array([len(group.weights) for group in groups])
-    scatters, freedom = np.array([group.scatter() for group in groups]), counts - 1
+    scatters = np.array([group.scatter() for group in groups])
+    freedom = (counts - 1).sum() if pooled else counts - 1
     if pooled:
-        scatters, freedom = scatters.sum(axis=0), freedom.sum()
+        scatters = scatters.sum(axis=0)
     leverages = mahalanobis(new, np.array([group.mean for group in groups]), scatters)
     d = scatters.shape[-1]
     spare = freedom - d + 1

@@ -27,6 +27,13 @@ class DAFAST_API ClassDistances {
   /// In one column, the log density under the mixture of the classes.
   void score_samples(const Input& X, const Output& out, const Execution& execution = {}) const;
 
+  /// A copy of all that defines the distances and the density, for code that computes them
+  /// elsewhere. docs/predictor.md lists the arrays.
+  Arrays arrays() const;
+  /// The typicalities that go with these squared distances.
+  void typicality_of(const View<const double>& distances, const Output& out,
+                     const Execution& execution = {}) const;
+
  private:
   std::shared_ptr<const detail::Distances> state_;
 };

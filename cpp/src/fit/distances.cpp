@@ -3,6 +3,7 @@
 #include "dafast/distances.hpp"
 
 #include "fit/driver.hpp"
+#include "model/model_arrays.hpp"
 #include "rows/precision.hpp"
 #include "score/batches.hpp"
 #include "score/gaussian_scorer.hpp"
@@ -19,6 +20,11 @@ struct detail::Distances {
   std::unique_ptr<const Scorer> scorer;  ///< Gives minus half of each squared distance.
   const PooledScorer* pooled = nullptr;  ///< The scorer, if it is LDA's.
   Vector log_peaks;                      ///< Of each class's prior times its density at its mean.
+  Vector bias;                           ///< Zero, or minus infinity for a class without rows.
+  /// For LDA, a distance is the sum of those under these, with their means moved by the class's
+  /// offset.
+  std::vector<Gaussian<double>> shared;
+  Matrix class_offsets;
   std::function<std::vector<DistanceLaw>()> find_laws;
   Lazy<std::vector<DistanceLaw>> laws;
 
@@ -38,7 +44,6 @@ namespace {
 
 constexpr double kLogTwoPi = 1.8378770664093454836;
 
-/// Zero, or minus infinity for a class without rows.
 Vector bias_of(const Statistics& s) { return log_of((s.counts > 0).cast<double>()); }
 
 /// A model keeps no whitening, but its statistics give that again.
@@ -108,21 +113,24 @@ ClassDistances::ClassDistances(const LinearModel& model, const Execution& execut
                           whitening->scale() / s.units,
                           {}};
   std::tie(spread.metric, spread.weights) = whitening->metric();
-  const Gaussian<double> separating{Metric::general, spread.mean, spread.correction,
-                                    s.units.inverse(), whitening->separator_directions()};
+  Gaussian<double> separating{Metric::general, spread.mean, spread.correction, s.units.inverse(),
+                              whitening->separator_directions()};
   const bool suits_float32 = whitening->suits_float32() && float32::has_range_for(spread.scale);
 
   auto state = std::make_shared<Distances>();
   state->fitted = model.state();
-  auto scorer = std::make_unique<PooledScorer>(std::vector{spread, separating},
-                                               scale_columns(s.means_from(centre), s.units),
-                                               bias_of(s), suits_float32);
+  state->bias = bias_of(s);
+  state->shared.push_back(std::move(spread));
+  state->shared.push_back(std::move(separating));
+  state->class_offsets = scale_columns(s.means_from(centre), s.units);
+  auto scorer = std::make_unique<PooledScorer>(state->shared, state->class_offsets, state->bias,
+                                               suits_float32);
   state->pooled = scorer.get();
   state->scorer = std::move(scorer);
   const Index rank = whitening->rank();
   state->log_peaks = log_of(record.priors) - (whitening->log_determinant() + rank * kLogTwoPi) / 2;
-  state->find_laws = [&record, spread = std::move(spread), rank] {
-    return distance_laws(record, spread, rank);
+  state->find_laws = [&record, &shared = state->shared, rank] {
+    return distance_laws(record, shared[0], rank);
   };
   state_ = std::move(state);
 }
@@ -134,7 +142,8 @@ ClassDistances::ClassDistances(const QuadraticModel& model, const Execution& exe
   const Index dimensions = dimensions_of(record, form);
   auto state = std::make_shared<Distances>();
   state->fitted = model.state();
-  state->scorer = std::make_unique<GaussianScorer>(form, bias_of(*record.statistics));
+  state->bias = bias_of(*record.statistics);
+  state->scorer = std::make_unique<GaussianScorer>(form, state->bias);
   state->log_peaks = form.class_bias - dimensions * kLogTwoPi / 2;
   state->find_laws = [&record, &form, dimensions] {
     return distance_laws(record, form, dimensions);
@@ -175,6 +184,47 @@ void ClassDistances::score_samples(const Input& X, const Output& out,
   const Scope scope(execution);
   state_->measure(X, out, 1, [&](const auto& scores, Index first) {
     return write_log_density(scores, state_->log_peaks, out, first);
+  });
+}
+
+Arrays ClassDistances::arrays() const {
+  const Model& model = state_->fitted.scoring->model;
+  const PooledScorer* pooled = state_->pooled;
+  QuadraticForm form = pooled ? QuadraticForm{state_->shared, {}, pooled->float32_suffices()}
+                              : std::get<QuadraticForm>(model.form);
+  form.class_bias = state_->bias;
+  ArrayWriter out;
+  write_model({std::move(form), model.features, model.columns}, Axes::in_use, out);
+  out.vector("log_peaks", state_->log_peaks);
+  if (pooled) out.matrix("class_offsets", view(state_->class_offsets));
+  return std::move(out.arrays);
+}
+
+void ClassDistances::typicality_of(const View<const double>& distances, const Output& out,
+                                   const Execution& execution) const {
+  constexpr Index kRowsAtOnce = 64;   // Their cache lines then serve several classes.
+  constexpr double kTailWork = 1000;  // Some dozens of terms of a continued fraction.
+  const Scope scope(execution);
+  require(distances.cols == n_classes(), "the distances have ", distances.cols,
+          " columns but the model has ", n_classes(), " classes");
+  check_shape(out, distances.rows, n_classes());
+  const std::vector<DistanceLaw>& laws = state_->laws.get(state_->find_laws);
+  const double work = kTailWork * distances.rows * distances.cols;
+  parallel_ranges(distances.rows, kRowsAtOnce, work, [&](Index first, Index last) {
+    double tails[kRowsAtOnce];
+    for (; first < last; first += kRowsAtOnce) {
+      const Index count = std::min(kRowsAtOnce, last - first);
+      for (Index k = 0; k < distances.cols; ++k) {
+        for (Index i = 0; i < count; ++i) {
+          const double distance = distances(first + i, k);
+          require(distance >= 0, "row ", Row{first + i}, " has a squared distance of ", distance);
+          tails[i] = std::abs(distance);  // Zero may have a minus sign.
+        }
+        laws[k].distribution.to_tails(Span(tails, count), laws[k].scale);
+        write(view(tails, count, 1), out, first, k);
+      }
+      checkpoint();
+    }
   });
 }
 

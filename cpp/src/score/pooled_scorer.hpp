@@ -25,6 +25,8 @@ class PooledScorer : public Scorer {
   bool allows_float32(const Input& X) const override;
   bool score(const Batch<float>& batch) const override { return score(batch, rounded()); }
 
+  bool float32_suffices() const { return float32_suffices_; }
+
   /// Writes the squared distances straight to `out`: of one row, or for many classes and few
   /// features. Returns false where it does not apply, or if a value was not finite.
   bool write_distances(const Input& X, const Output& out) const;

@@ -69,7 +69,7 @@ class Device:
         with self.working():
             dtypes = xp.__array_namespace_info__().dtypes(device=place)
         self.has_float64 = "float64" in dtypes
-        self._index_dtype = "int64" if "int64" in dtypes else "int32"
+        self.index_dtype = "int64" if "int64" in dtypes else "int32"
 
     @contextmanager
     def working(self, remedy: str = "pass fewer rows at a time") -> Iterator[None]:
@@ -96,11 +96,11 @@ class Device:
 
     def put(self, values: Any, dtype: str | None = None) -> DeviceArray:
         """A copy of an array on the host. By default it holds positions."""
-        values = np.require(values, dtype or self._index_dtype, ["C", "W"])
+        values = np.require(values, dtype or self.index_dtype, ["C", "W"])
         return self.xp.asarray(values, device=self._place)
 
     def positions(self, span: slice) -> DeviceArray:
-        dtype = getattr(self.xp, self._index_dtype)
+        dtype = getattr(self.xp, self.index_dtype)
         return self.xp.arange(span.start, span.stop, dtype=dtype, device=self._place)
 
     def cast(self, X: DeviceArray, dtype: str) -> DeviceArray:
@@ -159,6 +159,12 @@ class Device:
 
     def _widened(self, X: DeviceArray) -> Any:
         return self.cast(X, "float64") if self.has_float64 else on_host(X).astype(np.float64)
+
+    def gathered(self, parts: list[Any]) -> Array:
+        """Results of `products`, one below another on the host, which takes a single copy."""
+        if not self.has_float64:
+            return np.concatenate(parts)
+        return on_host(parts[0] if len(parts) == 1 else self.xp.concat(parts))
 
     def by_blocks(self, function: Callable[[slice], Any], n_rows: int, step: int) -> DeviceArray:
         """The results of `function` for each run of rows, one below another."""

@@ -1,6 +1,6 @@
 """Kernel values on a device: Gram matrices, and the ridge regression of an exact fit."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -9,7 +9,7 @@ import numpy as np
 from .. import _core
 from .arrays import Array, as_dense, as_rows
 from .device import Device, DeviceArray, block_rows, detached, device_of, runs
-from .placement import is_device_matrix, is_narrow_float, is_on_device, on_host
+from .placement import dtype_name, is_device_matrix, is_narrow_float, is_on_device, on_host
 from .rows import Progress
 
 _Kind = _core.Kernel.Kind
@@ -69,7 +69,8 @@ class DeviceKernel:
         xp, kernel = self._device.xp, self._kernel
         right = right or self.support
         if self.by_differences:
-            return xp.exp(-self._gamma * self._distances(left.rows, right.rows))
+            measure = xp.square if kernel.kind == _Kind.rbf else xp.abs
+            return xp.exp(-self._gamma * summed_gaps(self._device, left.rows, right.rows, measure))
         values = left.rows @ right.rows.mT
         if kernel.kind in (_Kind.linear, _Kind.cosine):
             return values
@@ -82,15 +83,17 @@ class DeviceKernel:
         values += kernel.coef0
         return xp.tanh(values) if kernel.kind == _Kind.sigmoid else values**kernel.degree
 
-    def _distances(self, left: DeviceArray, right: DeviceArray) -> DeviceArray:
-        xp = self._device.xp
 
-        def of_rows(span: slice) -> DeviceArray:
-            gaps = left[span, None, :] - right
-            return xp.sum(gaps * gaps if self._kernel.kind == _Kind.rbf else xp.abs(gaps), axis=2)
+def summed_gaps(
+    device: Device, left: DeviceArray, right: DeviceArray, measure: Callable[..., DeviceArray]
+) -> DeviceArray:
+    """For each pair of rows, the sum of `measure` over the differences of their entries."""
 
-        step = block_rows(right.shape[0] * right.shape[1], self._dtype)
-        return self._device.by_blocks(of_rows, left.shape[0], step)
+    def of_rows(span: slice) -> DeviceArray:
+        return device.xp.sum(measure(left[span, None, :] - right), axis=2)
+
+    step = block_rows(right.shape[0] * right.shape[1], dtype_name(right))
+    return device.by_blocks(of_rows, left.shape[0], step)
 
 
 def gram_matrix(X: Any, Y: Any, kernel: _core.Kernel) -> DeviceArray:

@@ -8,7 +8,7 @@ import numpy as np
 from .arrays import Array, Rows, as_rows
 from .columns import Columns
 from .device import Device, DeviceArray, detached, device_of
-from .placement import dtype_name, library_of
+from .placement import dtype_name, library_of, on_host
 
 
 def score_device_rows(
@@ -44,12 +44,27 @@ def score_device_rows(
         return out
 
 
-def labels_beside(X: DeviceArray, labels: Array, classes: Array) -> Any:
-    """On the device of `X`, if it has a type for these `classes`."""
-    device = device_of(X)
+class DeviceLabels:
+    """The labels of the classes, on a device if it has a type for them. It has none for text."""
+
+    def __init__(self, device: Device, classes: Array) -> None:
+        self._device = device
+        self._classes = classes
+        dtype = device.label_dtype(classes)
+        self._labels = None if dtype is None else device.put(classes, dtype)
+
+    def at(self, codes: DeviceArray) -> Any:
+        if self._labels is None:
+            return self._classes.take(on_host(codes))
+        xp = self._device.xp
+        return xp.reshape(xp.take(self._labels, xp.reshape(codes, (-1,))), codes.shape)
+
+
+def labels_of(codes: DeviceArray, classes: Array) -> Any:
+    """The labels at these positions, which may be of a floating type."""
+    device = device_of(codes)
     with device.working():
-        kind = device.label_dtype(classes)
-        return labels if kind is None else device.put(labels, kind)
+        return DeviceLabels(device, classes).at(device.cast(codes, device.index_dtype))
 
 
 def _check_output(device: Device, X: DeviceArray, out: Any, shape: tuple[int, ...]) -> None:

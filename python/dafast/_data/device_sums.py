@@ -94,7 +94,8 @@ class _ClassSums:
     def __init__(self, order: ClassOrder, width: int) -> None:
         self._device = order.device
         self._shape = len(order.sizes), width
-        self._parts: list[tuple[slice, Any]] = []
+        self._classes: list[slice] = []
+        self._parts: list[Any] = []
 
     def add(self, block: Block, values: DeviceArray) -> None:
         device, xp = self._device, self._device.xp
@@ -103,12 +104,17 @@ class _ClassSums:
         else:
             is_member = block.codes[:, None] == device.positions(block.classes)
             members = xp.astype(is_member, values.dtype)
-        self._parts.append((block.classes, device.products(members, values)))
+        self._classes.append(block.classes)
+        self._parts.append(device.products(members, values))
 
     def total(self) -> Array:
         total = np.zeros(self._shape)
-        for classes, part in self._parts:
-            total[classes] += on_host(part)
+        parts = self._device.gathered(self._parts)
+        first = 0
+        for classes in self._classes:
+            last = first + classes.stop - classes.start
+            total[classes] += parts[first:last]
+            first = last
         return total
 
 
@@ -153,14 +159,13 @@ def _shifted_sums(
             square += device.products(weighted, residuals)
         squares.append(square)
     counts, squared_weights = (rows, rows) if order.weights is None else weight_sums.total().T
-    squares = [on_host(square) for square in squares]
     return {
         "counts": counts,
         "squared_weights": squared_weights,
         "rows": rows,
         "shifts": shifts,
         "residuals": residual_sums.total(),
-        "squares": squares[0] if len(squares) == 1 else np.concatenate(squares),
+        "squares": device.gathered(squares),
         "per_class": alone is not None,
         "float32_products": dtype == "float32",
     }

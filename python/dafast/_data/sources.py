@@ -106,21 +106,29 @@ def score_rows(
 
 
 def rank_rows(
-    X: Any, top: Callable[[Rows], tuple[Array, Array]], columns: Columns, k: int, classes: Array
+    X: Any,
+    top: Callable[[Rows], tuple[Array, Array]],
+    columns: Columns,
+    k: int,
+    on_device: Callable[..., Any],
+    classes: Array,
 ) -> tuple[Any, Any]:
-    """As `score_rows`, where `top` gives each row `k` class positions and `k` numbers."""
+    """As `score_rows`, where `top` gives each row `k` class positions and `k` numbers.
+
+    `on_device` gives them side by side.
+    """
     X = _unwrapped(X)
     if not (_is_dask(X) or is_device_matrix(X)):
         codes, numbers = score_rows(X, lambda rows, _: top(rows), columns, (k,))
         return classes.take(codes), numbers
-    both = score_rows(X, partial(_side_by_side, top), columns, (2 * k,))
+    both = score_rows(X, partial(_side_by_side, top), columns, (2 * k,), on_device)
     codes, numbers = both[:, :k], both[:, k:]
     if _is_dask(X):
         empty = np.empty((0, 0), classes.dtype)
         return codes.map_blocks(partial(_labels_at, classes), meta=empty), numbers
-    from .device_scores import labels_beside
+    from .device_scores import labels_of
 
-    return labels_beside(X, _labels_at(classes, on_host(codes)), classes), numbers
+    return labels_of(codes, classes), numbers
 
 
 def _side_by_side(top: Callable[[Rows], tuple[Array, Array]], rows: Rows) -> Array:

@@ -37,7 +37,7 @@ class CustomKernelPredictor(Predictor):
     def _rank_plain(self, X: Any, k: int) -> None:
         """The core needs the kernel's values, not the rows."""
 
-    def _score_on_device(self, method: Method, device: Any, X: Any, dtype: str) -> None:
+    def _score_on_device(self, method: str, device: Any, X: Any, dtype: str, k: int = 1) -> None:
         """The kernel is given NumPy arrays, as it was in the fit."""
 
     def _score_rows(self, method: Method, rows: Rows, out: Array | None = None) -> Array:

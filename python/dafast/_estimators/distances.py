@@ -10,6 +10,7 @@ from .. import _core
 from .._data.arrays import Array, Rows
 from .._data.columns import Columns
 from .._data.errors import with_names
+from .._data.placement import on_host
 from .._data.sources import score_rows
 from .._predictor import files
 from .base import Discriminant
@@ -50,7 +51,8 @@ class Measuring(Discriminant):
                 return result
         columns = Columns(type(self).__name__, solved.n_features, solved.names)
         row_shape = () if method == "score_samples" else (len(solved.classes),)
-        return score_rows(X, partial(distances.score, method), columns, row_shape)
+        on_device = partial(distances.score_on_device, method)
+        return score_rows(X, partial(distances.score, method), columns, row_shape, on_device)
 
 
 class _Distances:
@@ -62,6 +64,19 @@ class _Distances:
 
     def score(self, method: str, rows: Rows, out: None = None) -> Array:
         return with_names(self._classes, self._names, getattr(self.core, method), rows)
+
+    def score_on_device(self, method: str, device: Any, X: Any, dtype: str) -> Any:
+        """None if the rows must come to the host."""
+        from .._predictor.device_model import copy_on
+
+        model = copy_on(device, self, self.core, self._classes)
+        if method != "typicality":
+            return model.score(method, X, dtype)
+        # The standard has no F distribution, so the core turns the distances into chances.
+        if (distances := model.score("mahalanobis", X, dtype)) is None:
+            return None
+        chances_of = partial(self.core.typicality_of, on_host(distances), dtype == "float32")
+        return device.put(with_names(self._classes, self._names, chances_of), dtype)
 
     def __reduce__(self) -> tuple[Any, ...]:
         file = files.pack(self._model, self._classes, self._names, {}, is_stream=True)

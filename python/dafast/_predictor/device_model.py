@@ -1,190 +1,47 @@
-"""A predictor's arrays on a device such as a GPU, and the scores of rows that are there."""
+"""A model on a device such as a GPU, and its results for rows that are there."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
 import numpy as np
 
-from .. import _core
-from .._data.arrays import Array
-from .._data.device import Device, DeviceArray, block_rows, runs
-from .._data.device_kernels import DeviceKernel
-from .._data.placement import dtype_name, is_narrow_float, on_host
-from .expansion import ExpandedAxes
+from .._data.arrays import Array, as_rows
+from .._data.device import Device, DeviceArray, block_rows
+from .._data.device_scores import DeviceLabels
+from .._data.placement import dtype_name, is_narrow_float
+from .device_maps import Affine, maps_of
 
-Arrays = Mapping[str, Array]
-
-# Rows need no centring if that would take less than this from the terms of a score. It then adds
-# a rounding of 1e-5 in float32, and of 1e-14 in float64.
-_LARGEST_UNCENTRED = 100
-# Classes are scored together, as many as have this many columns between them.
-_COLUMNS_AT_ONCE = 4096
-_LOW_RANK_METRIC = 2  # See docs/predictor.md.
+# A row's class is a close call if its two best float32 scores are closer than this, or than this
+# share of their size. The core has the same limits.
+_CLOSE_CALL, _CLOSE_SHARE = 1e-3, 1e-5
+# For more places than this, sorting a row's scores is quicker than a search for each.
+_MOST_SEARCHES = 8
 
 
-class _Affine:
-    """``weights @ (x - origin) + bias`` for each row x."""
-
-    def __init__(
-        self, device: Device, dtype: str, weights: Array, bias: Array, origin: Array
-    ) -> None:
-        weights, origin = weights.astype(np.float64), origin.astype(np.float64)
-        with np.errstate(over="ignore", invalid="ignore"):
-            terms = np.linalg.norm(weights * origin, axis=1) + np.abs(weights @ origin)
-        self.is_centred = not (terms < _LARGEST_UNCENTRED).all()
-        subtracted = origin.astype(dtype) if self.is_centred else np.zeros_like(origin)
-        self.width = max(weights.shape)
-        self._origin = device.put(subtracted, dtype)
-        self._weights = device.put(weights.T, dtype)
-        self._bias = device.put(bias + weights @ (subtracted - origin), dtype)
-
-    def __call__(self, X: DeviceArray) -> DeviceArray:
-        values = (X - self._origin if self.is_centred else X) @ self._weights
-        values += self._bias
-        return values
-
-
-class _Gaussians:
-    """The log likelihoods of a run of classes, plus their biases."""
-
-    def __init__(self, device: Device, dtype: str, arrays: Arrays, classes: slice) -> None:
-        self._xp = device.xp
-        means, scales = (arrays[name][classes].astype(np.float64) for name in ("means", "scales"))
-        offsets = arrays["whitener_offsets"][classes.start : classes.stop + 1]
-        weights = np.zeros((*means.shape, max(np.diff(offsets).max(), 1)))
-        for k, padded in enumerate(weights):
-            whitener = arrays["whiteners"][offsets[k] : offsets[k + 1]]
-            padded[:, : len(whitener)] = (whitener * scales[k]).T
-        rounded = means.astype(dtype)
-        corrections = (means - rounded + arrays["mean_corrections"][classes])[:, None, :]
-        is_low_rank = arrays["metrics"][classes] == _LOW_RANK_METRIC
-
-        self._means = device.put(rounded[:, None, :], dtype)
-        self._weights = device.put(weights, dtype)
-        self._signs = device.put(np.where(is_low_rank, 0.5, -0.5)[:, None], dtype)
-        self._bias = device.put(arrays["class_bias"][classes, None], dtype)
-        # A correction is worth a pass only if it moves a row by more than a few roundings.
-        steps = np.abs(corrections) * np.maximum(scales, np.abs(weights).max(axis=2))[:, None, :]
-        matters = steps.max() > 8 * np.finfo(dtype).eps
-        self._corrections = device.put(corrections, dtype) if matters else None
-        self._scales = None
-        if is_low_rank.any():
-            self._scales = device.put((scales * is_low_rank[:, None])[:, None, :], dtype)
-
-    def __call__(self, X: DeviceArray) -> DeviceArray:
-        """A row for each class."""
-        norm = self._xp.linalg.vector_norm
-        gaps = X - self._means
-        if self._corrections is not None:
-            gaps -= self._corrections
-        scores = self._signs * norm(gaps @ self._weights, axis=2) ** 2
-        if self._scales is not None:
-            scores -= norm(gaps * self._scales, axis=2) ** 2 / 2
-        return scores + self._bias
-
-
-class _Quadratic:
-    def __init__(self, device: Device, dtype: str, arrays: Arrays) -> None:
-        n_classes, n_features = arrays["means"].shape
-        step = min(max(_COLUMNS_AT_ONCE // n_features, 1), n_classes)
-        self.width = max(step * n_features, n_classes)
-        self._xp = device.xp
-        self._runs = [_Gaussians(device, dtype, arrays, run) for run in runs(n_classes, step)]
-
-    def __call__(self, X: DeviceArray) -> DeviceArray:
-        return self._xp.concat([gaussians(X) for gaussians in self._runs]).mT
-
-
-class _KernelAxes:
-    """All the axes of a kernel model."""
-
-    def __init__(self, device: Device, arrays: Arrays) -> None:
-        self._xp = device.xp
-        size = arrays["axes"].shape[1]
-        self._axes = _Affine(device, "float64", arrays["axes"], arrays["axis_bias"], np.zeros(size))
-        self.width = max(size, len(arrays["origin"]))
-        self._kernel = None
-        if "support_columns" in arrays:
-            self._columns = device.put(arrays["support_columns"])
-            return
-        numbers = (arrays[name].item() for name in ("gamma", "degree", "coef0"))
-        function = _core.Kernel(_core.Kernel.Kind(arrays["kernel"].item()), *numbers)
-        support = device.put(_support(arrays), "float64")
-        self._kernel = DeviceKernel(device, function, support, arrays["origin"])
-
-    def __call__(self, X: DeviceArray) -> DeviceArray:
-        xp = self._xp
-        if self._kernel is None:
-            values, sizes = xp.take(X, self._columns, axis=1), xp.sum(X, axis=1)
-        else:
-            points = self._kernel.points(X)
-            values, sizes = self._kernel.values(points), points.norms
-        # A kernel may give an infinite row finite values. This gives it NaN.
-        return self._axes(values) + 0 * sizes[:, None]
-
-
-def _kernel_axes(device: Device, arrays: Arrays) -> Any:
-    if "expansion_origin" not in arrays:
-        return _KernelAxes(device, arrays)
-    put = partial(device.put, dtype="float64")
-    return ExpandedAxes(arrays, _support(arrays), put, device.xp.where)
-
-
-def _support(arrays: Arrays) -> Array:
-    if "support" in arrays:
-        return arrays["support"]
-    sizes = np.diff(arrays["support_offsets"])
-    shape = len(sizes), len(arrays["origin"])
-    _core.check_memory(8.0 * shape[0] * shape[1], "A dense copy of the support", "Use sparse rows.")
-    dense = np.zeros(shape)
-    dense[np.arange(len(sizes)).repeat(sizes), arrays["support_indices"]] = arrays["support_values"]
-    return dense
-
-
-class _Then:
-    """One map after another."""
-
-    def __init__(self, first: Any, second: Callable[[DeviceArray], DeviceArray]) -> None:
-        self.width = first.width
-        self._first = first
-        self._second = second
-
-    def __call__(self, X: DeviceArray) -> DeviceArray:
-        return self._second(self._first(X))
-
-
-def _maps(device: Device, dtype: str, arrays: Arrays, wanted: set[str]) -> dict[str, Any]:
-    """The `wanted` ones of "transform" and "predict", which gives the classes' scores."""
-    if "whiteners" in arrays:
-        return {"predict": _Quadratic(device, dtype, arrays)}
-    kept = slice(int(arrays.get("n_components", 0)))
-    if "kernel" in arrays:
-        axes = _kernel_axes(device, arrays)
-        weights = arrays["coefficients"]
-        scores = _Affine(device, dtype, weights, arrays["class_bias"], np.zeros(weights.shape[1]))
-        return {"transform": _Then(axes, lambda Z: Z[:, kept]), "predict": _Then(axes, scores)}
-    maps, origin = {}, arrays["origin"]
-    if "transform" in wanted:
-        weights, bias = arrays["axes"][kept], arrays["axis_bias"][kept]
-        maps["transform"] = _Affine(device, dtype, weights, bias, origin)
-    if "predict" in wanted:
-        weights, bias = arrays["coefficients"], arrays["class_bias"]
-        maps["predict"] = _Affine(device, dtype, weights, bias, origin)
-    return maps
+def copy_on(device: Device, owner: Any, model: Any, classes: Array) -> "DeviceModel":
+    """The copy of `model` on this device, which lasts as long as `owner`."""
+    copies = vars(owner).setdefault("_on_devices", {})
+    if device not in copies:
+        copies[device] = DeviceModel(device, model, classes)
+    return copies[device]
 
 
 class DeviceModel:
-    """One predictor on one device. Its arrays are copied there when a type is first needed."""
+    """The core's ``Predictor`` or ``ClassDistances`` on one device.
 
-    def __init__(self, device: Device, model: _core.Predictor, classes: Array) -> None:
+    Its arrays are copied there when a type is first needed.
+    """
+
+    def __init__(self, device: Device, model: Any, classes: Array) -> None:
         self._device = device
         self._model = model
-        self._classes = classes
+        self._n_classes = len(classes)
+        self._labels = DeviceLabels(device, classes)
         self._maps: dict[str, dict[str, Any]] = {}
         arrays = model.arrays()
         # Without an axis there are no scores in which a NaN would show, so the core looks for it.
-        parts = {"transform": model.n_components > 0, "predict": model.n_classes > 0}
+        parts = {"transform": arrays.get("n_components", 0) > 0, "predict": len(classes) > 0}
         able = {part for part, exists in parts.items() if exists}
         if "kernel" in arrays and len(arrays["axes"]) == 0:
             able = set()
@@ -198,64 +55,108 @@ class DeviceModel:
         if "costs" in arrays and device.has_float64:
             self._costs = device.put(arrays["costs"], "float64")
         self._has_costs = "costs" in arrays
-        label_dtype = device.label_dtype(classes)
-        self._labels = None if label_dtype is None else device.put(classes, label_dtype)
+        self._log_peaks = None
+        if "log_peaks" in arrays:
+            widest = "float64" if device.has_float64 else "float32"
+            self._log_peaks = device.put(arrays["log_peaks"], widest)
 
-    def score(self, method: str, X: DeviceArray, result_dtype: str) -> Any:
-        """The result of a predictor's method, or None if the device cannot give it."""
+    def score(self, method: str, X: DeviceArray, result_dtype: str, k: int = 1) -> Any:
+        """The result of one of the model's methods, or None if the device cannot give it.
+
+        That of "predict_top" has the positions of `k` classes, and then their probabilities.
+        """
         part = "transform" if method == "transform" else "predict"
         needs_float64 = result_dtype == "float64" or (method == "predict" and self._has_costs)
         for dtype in ["float32"] * (is_narrow_float(X) and not needs_float64) + ["float64"]:
             if part not in self._parts[dtype]:
                 continue
-            if dtype not in self._maps:
-                arrays = self._model.arrays() | self._model.expansion()
-                self._maps[dtype] = _maps(self._device, dtype, arrays, self._parts[dtype])
-            result = self._attempt(method, self._maps[dtype][part], X, dtype, result_dtype)
+            scores_of = self._maps_in(dtype)[part]
+            if method == "transform":
+                result = self._transform(scores_of, X, dtype, result_dtype)
+            else:
+                result = self._classify(method, k, scores_of, X, dtype, result_dtype)
             if result is not None:
-                return result
+                return self._labels.at(result) if method == "predict" else result
         return None
 
-    def _attempt(
-        self, method: str, scores_of: Any, X: DeviceArray, dtype: str, result_dtype: str
-    ) -> Any:
-        """None if a score is not finite, or if the products had fewer digits than `dtype`."""
-        device, xp, n_rows = self._device, self._device.xp, X.shape[0]
-        totals = []
+    def _maps_in(self, dtype: str) -> dict[str, Any]:
+        if dtype not in self._maps:
+            arrays = self._model.arrays()
+            if "kernel" in arrays:
+                arrays |= self._model.expansion()
+            self._maps[dtype] = maps_of(self._device, dtype, arrays, self._parts[dtype])
+        return self._maps[dtype]
+
+    def _read(self, X: DeviceArray, span: slice, dtype: str) -> DeviceArray:
+        rows = X[span, :]
+        if self._columns is not None:
+            rows = self._device.xp.take(rows, self._columns, axis=1)
+        return self._device.cast(rows, dtype)
+
+    def _are_sound(self, totals: list[DeviceArray], dtype: str) -> bool:
+        """Whether these sums are finite, and products have the digits of `dtype`.
+
+        This is where a call waits for the device.
+        """
+        xp = self._device.xp
+        is_sound = xp.isfinite(totals[0] if len(totals) == 1 else xp.sum(xp.stack(totals)))
+        if dtype == "float32":
+            is_sound &= self._device.keeps_float32()
+        return bool(is_sound)
+
+    def _transform(self, axes: Any, X: DeviceArray, dtype: str, result_dtype: str) -> DeviceArray:
+        device, n_rows, totals = self._device, X.shape[0], []
 
         def result_of(span: slice) -> DeviceArray:
-            rows = X[span, :]
-            if self._columns is not None:
-                rows = xp.take(rows, self._columns, axis=1)
-            scores = scores_of(device.cast(rows, dtype))
-            if method == "transform":
-                scores = device.cast(scores, result_dtype)
-                totals.append(xp.sum(scores))
-                return scores
+            scores = device.cast(axes(self._read(X, span, dtype)), result_dtype)
+            totals.append(device.xp.sum(scores))
+            return scores
+
+        step = block_rows(axes.width, dtype)
+        is_one_product = isinstance(axes, Affine) and not axes.is_centred
+        if is_one_product and dtype == dtype_name(X) == result_dtype and self._columns is None:
+            step = n_rows  # There is no temporary to bound.
+        result = device.by_blocks(result_of, n_rows, step)
+        return result if self._are_sound(totals, dtype) else None
+
+    def _classify(
+        self, method: str, k: int, scores_of: Any, X: DeviceArray, dtype: str, result_dtype: str
+    ) -> DeviceArray:
+        """A result that follows from the classes' scores."""
+        device, xp = self._device, self._device.xp
+        totals, close_calls = [], []
+
+        def result_of(span: slice) -> DeviceArray:
+            scores = scores_of(self._read(X, span, dtype))
+            if method == "score_samples":
+                scores += device.cast(self._log_peaks, dtype)
             # A prior of zero makes a score infinite, so only the largest must be finite.
             largest = xp.max(scores, axis=1, keepdims=True)
             totals.append(xp.sum(device.cast(largest, result_dtype)))
-            result = self._from_class_scores(method, scores, largest)
+            if dtype == "float32" and method in ("predict", "predict_top"):
+                contends = scores >= largest - (_CLOSE_CALL + _CLOSE_SHARE * xp.abs(largest))
+                close_calls.append(xp.sum(device.cast(contends, dtype), axis=1) > 1)
+            result = self._from_class_scores(method, k, scores, largest)
             return result if method == "predict" else device.cast(result, result_dtype)
 
-        step = block_rows(max(scores_of.width, len(self._classes)), dtype)
-        is_one_product = isinstance(scores_of, _Affine) and not scores_of.is_centred
-        if method == "transform" and is_one_product and dtype == dtype_name(X) == result_dtype:
-            step = n_rows if self._columns is None else step  # There is no temporary to bound.
-        result = device.by_blocks(result_of, n_rows, step)
-        is_good = xp.isfinite(totals[0] if len(totals) == 1 else xp.sum(xp.stack(totals)))
-        if dtype == "float32":
-            is_good &= device.keeps_float32()
-        if not is_good:  # The one wait for the device.
+        step = block_rows(max(scores_of.width, self._n_classes), dtype)
+        result = device.by_blocks(result_of, X.shape[0], step)
+        if not self._are_sound(totals, dtype):
             return None
-        return self._labels_of(result) if method == "predict" else result
+        if close_calls:
+            exact = partial(self._on_host, method, k)
+            return _with_rows_replaced(device, result, xp.concat(close_calls), X, exact)
+        return result
 
     def _from_class_scores(
-        self, method: str, scores: DeviceArray, largest: DeviceArray
+        self, method: str, k: int, scores: DeviceArray, largest: DeviceArray
     ) -> DeviceArray:
         xp = self._device.xp
         if method == "decision_function":
-            return scores[:, 1] - scores[:, 0] if len(self._classes) == 2 else scores
+            return scores[:, 1] - scores[:, 0] if self._n_classes == 2 else scores
+        if method == "mahalanobis":
+            scores *= -2
+            return xp.abs(scores)  # Rounding can take a distance of nothing below zero.
         if method == "predict" and self._costs is None:
             return xp.argmax(scores, axis=1)
         scores -= largest
@@ -263,10 +164,58 @@ class DeviceModel:
         if method == "predict":
             return xp.argmin(odds @ self._costs, axis=1)
         total = xp.sum(odds, axis=1, keepdims=True)
+        if method == "score_samples":
+            return (largest + xp.log(total))[:, 0]
+        if method == "predict_top":
+            # The scores rank the classes, since the probabilities of distant ones are all zero.
+            top = self._highest(scores, k)
+            chances = xp.take_along_axis(odds, top, axis=1) / total
+            return xp.concat([xp.astype(top, chances.dtype), chances], axis=1)
         return odds / total if method == "predict_proba" else scores - xp.log(total)
 
-    def _labels_of(self, codes: DeviceArray) -> Any:
-        """On the host if the device has no type for them, as it has none for text."""
-        if self._labels is None:
-            return self._classes.take(on_host(codes))
-        return self._device.xp.take(self._labels, codes)
+    def _highest(self, scores: DeviceArray, k: int) -> DeviceArray:
+        """The columns of each row's `k` highest scores. Of equal ones, the first comes first."""
+        xp = self._device.xp
+        if k > _MOST_SEARCHES:
+            return xp.argsort(-scores, axis=1, stable=True)[:, :k]
+        # Minus infinity is to mark the classes that have a place.
+        corner = scores[:1, :1]
+        scores = xp.maximum(scores, xp.full_like(corner, xp.finfo(scores.dtype).min))
+        placed = xp.full_like(corner, -np.inf)
+        columns = self._device.positions(slice(0, self._n_classes))
+        top = [xp.argmax(scores, axis=1, keepdims=True)]
+        while len(top) < k:
+            scores = xp.where(columns == top[-1], placed, scores)
+            top.append(xp.argmax(scores, axis=1, keepdims=True))
+        return xp.concat(top, axis=1)
+
+    def _on_host(self, method: str, k: int, rows: DeviceArray) -> Array:
+        """The core's result of "predict" or "predict_top", in the form of the device's."""
+        if method == "predict":
+            return self._model.predict(as_rows(rows), None)
+        return np.hstack(self._model.predict_top(as_rows(rows), k))
+
+
+def _with_rows_replaced(
+    device: Device,
+    result: DeviceArray,
+    is_chosen: DeviceArray,
+    X: DeviceArray,
+    exact: Callable[[DeviceArray], Array],
+) -> DeviceArray:
+    """`result`, but with what `exact` gives for the chosen rows of `X`."""
+    xp = device.xp
+    counts = xp.cumulative_sum(device.cast(is_chosen, device.index_dtype))
+    n_chosen = int(counts[-1])
+    if n_chosen == 0:
+        return result
+    # JAX compiles for each shape, so some rows are taken twice, to make a power of two.
+    size = 1 << (n_chosen - 1).bit_length()
+    positions = xp.searchsorted(counts, device.positions(slice(0, size)) % n_chosen + 1)
+
+    def replacements_of(span: slice) -> DeviceArray:
+        return device.put(exact(xp.take(X, positions[span], axis=0)), dtype_name(result))
+
+    replacements = device.by_blocks(replacements_of, size, block_rows(X.shape[1], "float32"))
+    by_row = xp.take(replacements, (counts - 1) % size, axis=0)
+    return xp.where(is_chosen if result.ndim == 1 else is_chosen[:, None], by_row, result)

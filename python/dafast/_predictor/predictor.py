@@ -201,7 +201,9 @@ class Predictor:
         found = self._rank_plain(X, k) if owner is None or self._names is None else None
         if found is not None:
             return self._classes.take(found[0]), found[1]
-        return rank_rows(X, partial(self._rank_rows, k), self._columns(owner), k, self._classes)
+        top = partial(self._rank_rows, k)
+        on_device = partial(self._score_on_device, "predict_top", k=int(k))
+        return rank_rows(X, top, self._columns(owner), k, on_device, self._classes)
 
     def _rank_plain(self, X: Any, k: int) -> tuple[Array, Array] | None:
         """None unless the core takes X as it is."""
@@ -230,14 +232,11 @@ class Predictor:
         score, on_device = partial(self._score_rows, method), partial(self._score_on_device, method)
         return score_rows(X, score, columns, self._row_shape(method), on_device, classes, out)
 
-    def _score_on_device(self, method: Method, device: Any, X: Any, dtype: str) -> Any:
+    def _score_on_device(self, method: str, device: Any, X: Any, dtype: str, k: int = 1) -> Any:
         """None if the rows must come to the host."""
-        from .device_model import DeviceModel
+        from .device_model import copy_on
 
-        copies = vars(self).setdefault("_on_devices", {})
-        if device not in copies:
-            copies[device] = DeviceModel(device, self._model, self._classes)
-        return copies[device].score(method, X, dtype)
+        return copy_on(device, self, self._model, self._classes).score(method, X, dtype, k)
 
     def _row_shape(self, method: Method) -> tuple[int, ...]:
         """The shape of one row's result."""
