@@ -17,7 +17,7 @@ from .contest import NUMPY, OURS, Contender, Contest, Run, block_bytes
 from .data import Table, load
 from .peers import OneHotRidge, ScikitKDA
 
-Makers = dict[str, Callable[[], Any]]
+type Makers = dict[str, Callable[[], Any]]
 ALPHA = 0.3
 # The statistics, the threads' partial sums of them, and the model: a factor, axes and coefficients.
 _STATISTICS_COPIES = 5

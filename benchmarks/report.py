@@ -8,7 +8,7 @@ import numpy as np
 from . import machine
 from .contest import NUMPY, OURS, Case
 
-Row = dict[str, Any]
+type Row = dict[str, Any]
 _NUMPY_FROM_ROWS = 100  # Below this, checking the input takes longer than the arithmetic.
 
 
@@ -139,7 +139,7 @@ def as_text(heading: list[str], rows: list[Row]) -> str:
         f"{'<' if _is_text(column[0]) else '>'}{max(map(len, column))}"
         for column in zip(*lines, strict=True)
     ]
-    table = ["  ".join(map(format, line, formats)).rstrip() for line in lines]
+    table = ["  ".join(map(format, line, formats, strict=True)).rstrip() for line in lines]
     return "\n".join([*heading, "", *table, "", *notes])
 
 

@@ -7,12 +7,8 @@ import sys
 from pathlib import Path
 
 import numpy as np
-import sklearn
 
 KERNELS = ("rbf", "poly", "linear", "sigmoid", "laplacian", "cosine")
-
-PEER_RELEASE = tuple(map(int, sklearn.__version__.split(".")[:2]))
-SVD_IS_UNBIASED = PEER_RELEASE < (1, 9)
 
 
 def gaussians(n=1500, d=8, k=3, seed=0):

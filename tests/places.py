@@ -34,7 +34,6 @@ class Place(NamedTuple):
 
 def _mover(library, device):
     if library == "strict":
-        pytest.importorskip("numpy", "2.1")  # For from_dlpack(device=...).
         xp = importlib.import_module("array_api_strict")
         return partial(xp.asarray, device=xp.Device(device))
     xp = pytest.importorskip(library)

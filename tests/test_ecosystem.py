@@ -6,7 +6,6 @@ import polars as pl
 import pytest
 import sklearn
 import skops.io
-from helpers import SVD_IS_UNBIASED
 from numpy.testing import assert_allclose, assert_array_equal
 from scenarios import assert_same_bits, methods_of, overlapping
 from sklearn import discriminant_analysis as peer
@@ -39,7 +38,7 @@ TOOLS = {
 @pytest.mark.parametrize("kind", [LDA, QDA])
 def test_tools_give_what_they_give_over_scikit_learn(kind, tool):
     X, y = overlapping(150)
-    pair = kind(unbiased=SVD_IS_UNBIASED), getattr(peer, kind.__name__)()
+    pair = kind(), getattr(peer, kind.__name__)()
     got, expected = (TOOLS[tool](model).fit(X, y) for model in pair)
     assert_allclose(got.predict_proba(X), expected.predict_proba(X), atol=1e-6)
 
@@ -188,7 +187,7 @@ def test_a_missing_value_in_a_frame_is_located(column):
 @pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame])
 def test_columns_that_are_not_numbers_are_named(frame):
     X, y = overlapping()
-    dates = np.datetime64("2020-01-01", "ms") + y
+    dates = np.datetime64("2020-01-01", "ms") + y.astype("timedelta64[ms]")
     for column in (NAMES[y], dates):
         with pytest.raises(ValueError, match=r"column (1|'b')"):
             LDA().fit(frame({"a": X[:, 0], "b": column}), y)

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from helpers import PEER_RELEASE, SVD_IS_UNBIASED, assert_close, figures, gaussians
+from helpers import assert_close, figures, gaussians
 from sklearn import datasets
 from sklearn import discriminant_analysis as peer
 from sklearn.covariance import OAS
@@ -26,7 +26,6 @@ def fit_both(ours, theirs, name, arguments, with_priors):
     sizes = np.arange(1, y.max() + 2)
     arguments = arguments | {"priors": sizes / sizes.sum() if with_priors else None}
     pair = [each(store_covariance=True, **arguments) for each in (ours, theirs)]
-    pair[0].set_params(unbiased=SVD_IS_UNBIASED and pair[0].solver == "svd")
     pair = [model.fit(X, y) for model in pair]
     assert_same(pair, X, "predict", "predict_proba", "classes_", "priors_", "means_")
     return X, pair
@@ -62,7 +61,7 @@ def test_lda_svd(name, with_priors, n_components):
     X, pair = fit_both(LDA, peer.LinearDiscriminantAnalysis, name, arguments, with_priors)
     assert_same(pair, X, "coef_", "intercept_", "xbar_", "explained_variance_ratio_")
     assert_same(pair, X, "decision_function")
-    if not with_priors and not SVD_IS_UNBIASED:  # Else the peer's is not the one that it used.
+    if not with_priors:  # Else the peer's is not the one that it used.
         assert_same(pair, X, "covariance_")
     ours, theirs = pair
     assert_close(ours.scalings_, aligned(theirs.scalings_, ours.scalings_))
@@ -93,8 +92,6 @@ def test_lda_other_solvers(name, arguments, solver, with_priors):
 )
 @pytest.mark.parametrize("with_priors", [False, True])
 def test_qda(name, arguments, with_priors):
-    if "solver" in arguments and PEER_RELEASE < (1, 8):
-        pytest.skip("scikit-learn's QDA has solvers from 1.8 on")
     X, pair = fit_both(QDA, peer.QuadraticDiscriminantAnalysis, name, arguments, with_priors)
     assert_same(pair, X, "decision_function", "predict_log_proba", "covariance_", "scalings_")
     for ours, theirs in zip(*(model.rotations_ for model in pair), strict=True):
@@ -130,7 +127,7 @@ def test_check_estimator(estimator):
 def test_check_estimator_on_plain_qda():
     """The checks of sample weights fit singular classes, which QDA has to refuse."""
     for name, error in failed_checks(QDA()).items():
-        assert "sample_weight" in name or PEER_RELEASE < (1, 9)  # Other checks did so too.
+        assert "sample_weight" in name
         assert "is not full rank" in error
 
 

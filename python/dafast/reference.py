@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-Array = NDArray[Any]
+type Array = NDArray[Any]
 
 
 class ScatterMatrices(NamedTuple):

@@ -10,7 +10,7 @@ from .frames import as_frame, frame_values, plain_pandas_values
 from .placement import is_on_device, on_host
 from .tensors import BFLOAT16, as_numpy, without_bfloat16
 
-Array = NDArray[Any]
+type Array = NDArray[Any]
 
 _READABLE = frozenset(map(np.dtype, ("float64", "float32", "float16", "uint8", "int8", "int64")))
 _EMBEDDING_TYPES = frozenset(("float32", "float16", "bfloat16", "int8"))
@@ -39,7 +39,7 @@ class SparseRows(NamedTuple):
         return sparse.csr_array((self.data, self.indices, offsets), shape=self.shape)
 
 
-Rows = Array | SparseRows
+type Rows = Array | SparseRows
 
 
 def as_rows(X: Any, name: str = "X", *, allow_empty: bool = False, to_score: bool = False) -> Rows:
@@ -140,7 +140,7 @@ def _first_text(values: Array) -> str:
     for position, value in np.ndenumerate(values):
         try:
             float(value)
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             return f", but row {position[0]}, column {position[-1]} does not"
     return ""
 

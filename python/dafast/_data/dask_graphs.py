@@ -95,7 +95,7 @@ def compute_together(collections: list[Any]) -> list[Any]:
     for blocks, cut in zip(lazy, cuts, strict=True):
         if cut != cuts[0]:
             check_can_be_recut(lazy[0], blocks)
-    return list(map(_joined, collections, computed))
+    return list(map(_joined, collections, computed, strict=True))
 
 
 def _joined(collection: Any, blocks: list[Any]) -> Any:

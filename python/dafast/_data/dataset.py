@@ -18,12 +18,12 @@ class Dataset(NamedTuple):
     weights: Array | None = None
     groups: Array | None = None
 
-    def take(self, index: Array | slice) -> "Dataset":
+    def take(self, index: Array | slice) -> Dataset:
         weights = None if self.weights is None else self.weights[index]
         groups = None if self.groups is None else self.groups[index]
         return Dataset(take_rows(self.X, index), self.codes[index], self.n_classes, weights, groups)
 
-    def copy(self) -> "Dataset":
+    def copy(self) -> Dataset:
         """Arrays that come off a network may be unaligned, and those of a copy are not."""
         return self.take(np.arange(len(self.codes)))
 

@@ -18,7 +18,7 @@ except ImportError as error:
     raise ImportError("arrays on a GPU need array-api-compat: pip install 'dafast[gpu]'") from error
 
 #: An array of any library that follows the array API standard.
-DeviceArray = Any
+type DeviceArray = Any
 
 # The size of a temporary array, of which a few exist at once. Smaller ones are bound by launches.
 BLOCK_BYTES = 2**28
@@ -27,10 +27,10 @@ _RUN_ROWS = 1024
 
 _OUT_OF_MEMORY = re.compile("out of memory|RESOURCE_EXHAUSTED", re.IGNORECASE)
 
-_DEVICES: dict[tuple[str, ...], "Device"] = {}
+_DEVICES: dict[tuple[str, ...], Device] = {}
 
 
-def device_of(X: DeviceArray) -> "Device":
+def device_of(X: DeviceArray) -> Device:
     xp = array_api_compat.array_namespace(X)
     # JAX's default types, and with them those that a user can be given, depend on a setting.
     key = (

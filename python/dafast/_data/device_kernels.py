@@ -27,7 +27,7 @@ class Points(NamedTuple):
     rows: DeviceArray
     norms: DeviceArray
 
-    def part(self, span: slice) -> "Points":
+    def part(self, span: slice) -> Points:
         return Points(self.rows[span, :], self.norms[span])
 
 

@@ -19,7 +19,7 @@ from .placement import on_host
 _MOST_CLASSES = 256
 
 #: Takes positions and the name of a type, and returns a new array of those rows.
-Reader = Callable[[DeviceArray, str], DeviceArray]
+type Reader = Callable[[DeviceArray, str], DeviceArray]
 
 
 class Block(NamedTuple):

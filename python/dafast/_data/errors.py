@@ -1,15 +1,13 @@
 """The core's errors, in the user's terms."""
 
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
 from .. import _core
 from .arrays import Array
 
-T = TypeVar("T")
 
-
-def with_names(
+def with_names[T](
     classes: Array | None, names: list[str] | None, call: Callable[..., T], *arguments: Any
 ) -> T:
     """``call(*arguments)``, whose error gives the labels of classes and the names of columns."""

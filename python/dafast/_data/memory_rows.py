@@ -16,7 +16,7 @@ from .statistics import LabelledStatistics
 
 def memory_rows(
     X: Any, y: Any, sample_weight: Any, groups: Any, names: list[str] | None
-) -> "MemoryRows":
+) -> MemoryRows:
     classes, data = as_dataset(X, y, sample_weight)
     if sample_weight is not None:
         classes, data = without_absent_classes(classes, data)

@@ -14,9 +14,9 @@ from .errors import with_names
 from .statistics import LabelledStatistics
 
 #: Takes the share of the work that is done.
-Progress = Callable[[float], Any] | None
+type Progress = Callable[[float], Any] | None
 #: A value that may stay where the rows are. Only the rows that gave it can use it.
-Held = Any
+type Held = Any
 
 
 class GaussianPlan(Protocol):
@@ -34,9 +34,9 @@ class LandmarkPlan(Protocol):
     seed: int
     kernel_is_callable: bool
 
-    def options(self, rows: "LabelledRows", n_features: int) -> _core.KernelOptions: ...
+    def options(self, rows: LabelledRows, n_features: int) -> _core.KernelOptions: ...
 
-    def problem(self, rows: "LabelledRows", landmarks: Rows) -> Any:
+    def problem(self, rows: LabelledRows, landmarks: Rows) -> Any:
         """An object that pickles, with the steps that `fit_landmarks` calls."""
 
 

@@ -34,7 +34,7 @@ class _Part(NamedTuple):
             return self.core.copy()
         return self.core.relabelled(positions(self.classes, classes), len(classes))
 
-    def merged(self, other: "_Part") -> "_Part":
+    def merged(self, other: _Part) -> _Part:
         both = union(self.classes, other.classes)
         return _Part(self.spread_over(both).merged(other.spread_over(both)), both)
 
@@ -144,7 +144,7 @@ class LabelledStatistics:
             if len(y) == 1:
                 return known[y[0]]
             return np.concatenate([known[label] for label in y]) if y else None
-        except (KeyError, TypeError):
+        except KeyError, TypeError:
             return None
 
     def _index_classes(self) -> dict[Any, Array]:
@@ -213,7 +213,7 @@ class LabelledStatistics:
         both = union(self.classes, encode(classes)[0])
         return self._of(self._spread_over(both), both, self.feature_names, self._dtype)
 
-    def __add__(self, other: "LabelledStatistics") -> Self:
+    def __add__(self, other: LabelledStatistics) -> Self:
         if not isinstance(other, LabelledStatistics):
             return NotImplemented
         check_names(other.feature_names, self.feature_names)

@@ -4,7 +4,7 @@ import copy
 import inspect
 import os
 from collections.abc import Callable
-from typing import Any, ClassVar, Generic, Self, TypeVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -25,13 +25,11 @@ from .custom_kernel import CustomKernel
 from .sklearn_private import output_setting
 from .state import Solved, Stream
 
-T = TypeVar("T")
-
 _CHECKED_SETTINGS: dict[tuple[Any, ...], Any] = {}
 _MOST_SETTINGS = 4096
 
 
-class fitted(Generic[T]):
+class fitted[T]:
     """A read-only attribute that is computed from the core model when first read."""
 
     def __init__(self, compute: Callable[[Any], T]) -> None:
@@ -67,13 +65,13 @@ class Discriminant(ClassifierMixin, BaseEstimator):
     #: Returns the values of all the parameters, sooner than ``get_params``.
     _parameter_values: ClassVar[Any]
 
-    def _once_per_setting(self, check: Callable[[], T]) -> T:
+    def _once_per_setting[T](self, check: Callable[[], T]) -> T:
         """Checking the parameters takes longer than fitting iris, so remember the outcome."""
         values = type(self)._parameter_values(self)
         key = (type(self), values, *map(type, values))
         try:
             return _CHECKED_SETTINGS[key]
-        except (KeyError, TypeError):
+        except KeyError, TypeError:
             outcome = check()
         if all(value is None or isinstance(value, str | int | float) for value in values):
             if len(_CHECKED_SETTINGS) >= _MOST_SETTINGS:

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from .._data.arrays import Array
 
-CostsLike = ArrayLike | Mapping[tuple[Any, Any], float] | None
+type CostsLike = ArrayLike | Mapping[tuple[Any, Any], float] | None
 COSTS_CONSTRAINT = ["array-like", Mapping, None]
 
 

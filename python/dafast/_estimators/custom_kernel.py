@@ -11,7 +11,7 @@ from .._data.errors import with_names
 from .._predictor.predictor import Method, Predictor
 
 #: The function, and the support rows with which it makes the core model's input.
-CustomKernel = tuple[Callable[..., Any], Any]
+type CustomKernel = tuple[Callable[..., Any], Any]
 
 
 class CustomKernelPredictor(Predictor):

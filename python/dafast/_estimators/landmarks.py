@@ -25,7 +25,7 @@ class LandmarkPlan:
     def options(self, rows: LabelledRows, n_features: int) -> _core.KernelOptions:
         return self._estimator._options_for(rows, n_features, self.seed)
 
-    def problem(self, rows: LabelledRows, landmarks: Rows) -> "LandmarkProblem":
+    def problem(self, rows: LabelledRows, landmarks: Rows) -> LandmarkProblem:
         settled = clone(self._estimator)
         settled.gamma = self._estimator._gamma_for(rows, landmarks.shape[1])
         return LandmarkProblem(settled, rows.classes, landmarks, self.seed)

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from .._data.arrays import Array
 from .sklearn_private import StrOptions
 
-PriorsLike = ArrayLike | Mapping[Any, float] | None
+type PriorsLike = ArrayLike | Mapping[Any, float] | None
 PRIORS_CONSTRAINT = ["array-like", Mapping, StrOptions({"equal"}), None]
 
 # Shares that were rounded for typing still count as summing to 1.

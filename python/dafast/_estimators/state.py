@@ -58,10 +58,10 @@ class Solved:
             self._predictor = CustomKernelPredictor(plain, *self.custom) if self.custom else plain
         return self._predictor
 
-    def with_model(self, model: Any) -> "Solved":
+    def with_model(self, model: Any) -> Solved:
         return Solved(model, self.classes, self.names, self.dtype, self.custom, self.findings)
 
-    def __deepcopy__(self, memo: dict[int, Any]) -> "Solved":
+    def __deepcopy__(self, memo: dict[int, Any]) -> Solved:
         """The core model never changes, so the copy shares it."""
         classes, names, custom = copy.deepcopy((self.classes, self.names, self.custom), memo)
         return Solved(self.model, classes, names, self.dtype, custom, self.findings)
@@ -89,7 +89,7 @@ class Stream:
         self.is_read = True
         return copy.copy(self.statistics)
 
-    def __deepcopy__(self, memo: dict[int, Any]) -> "Stream":
+    def __deepcopy__(self, memo: dict[int, Any]) -> Stream:
         return Stream(copy.copy(self.statistics), copy.deepcopy(self.solved, memo))
 
 

@@ -15,7 +15,7 @@ from .._data.device import Device, DeviceArray, runs
 from .._data.device_kernels import DeviceKernel, summed_gaps
 from .expansion import ExpandedAxes
 
-Arrays = Mapping[str, Array]
+type Arrays = Mapping[str, Array]
 
 # Rows need no centring if that would take less than this from the terms of a score. It then adds
 # a rounding of 1e-5 in float32, and of 1e-14 in float64.

@@ -19,7 +19,7 @@ _CLOSE_CALL, _CLOSE_SHARE = 1e-3, 1e-5
 _MOST_SEARCHES = 8
 
 
-def copy_on(device: Device, owner: Any, model: Any, classes: Array) -> "DeviceModel":
+def copy_on(device: Device, owner: Any, model: Any, classes: Array) -> DeviceModel:
     """The copy of `model` on this device, which lasts as long as `owner`."""
     copies = vars(owner).setdefault("_on_devices", {})
     if device not in copies:

@@ -10,8 +10,8 @@ import numpy as np
 
 from .._data.arrays import Array
 
-Value = Any
-Where = Callable[[Value, Value, Value], Value]
+type Value = Any
+type Where = Callable[[Value, Value, Value], Value]
 
 # The reasons for these are in the core's kernels/lanes.hpp and score/expansion.cpp.
 _LAST_ORDER = 21

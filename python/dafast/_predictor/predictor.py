@@ -20,7 +20,9 @@ from . import files, weights
 if TYPE_CHECKING:
     from onnx import ModelProto
 
-Method = Literal["transform", "predict", "predict_proba", "predict_log_proba", "decision_function"]
+type Method = Literal[
+    "transform", "predict", "predict_proba", "predict_log_proba", "decision_function"
+]
 
 # Below this, looking the labels up is quicker than finding out that there is no need.
 _MANY_ROWS = 1000
@@ -103,7 +105,7 @@ class Predictor:
         """Write the arrays, labels and feature names to a model file."""
         self._to_file().save(os.fsencode(path))
 
-    def to_onnx(self, dtype: DTypeLike = "float32") -> "ModelProto":
+    def to_onnx(self, dtype: DTypeLike = "float32") -> ModelProto:
         """The model as a graph of ONNX's standard operators. It needs the onnx package.
 
         The input is "X", with any number of rows. The outputs are "label" and "probabilities" if

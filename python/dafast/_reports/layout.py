@@ -15,7 +15,7 @@ _OMITTED = "..."
 MOST_SHOWN = 30
 _DIGITS = 5
 
-Grid = list[list[str]]
+type Grid = list[list[str]]
 
 
 class Table(NamedTuple):
@@ -28,7 +28,7 @@ class Table(NamedTuple):
     shown: Any = None
 
     @classmethod
-    def of_columns(cls, title: str, rows: Any, columns: Mapping[str, Iterable[Any]]) -> "Table":
+    def of_columns(cls, title: str, rows: Any, columns: Mapping[str, Iterable[Any]]) -> Table:
         return cls(title, rows, list(columns), list(zip(*columns.values(), strict=True)))
 
     def grid(self) -> Grid:

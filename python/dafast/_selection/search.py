@@ -26,7 +26,7 @@ from .._predictor.predictor import Method
 from .folds import Fit, Split, fit_folds, index_splits
 from .scoreboard import Scoreboard, best_index, results_table
 
-Candidate = dict[str, Any]
+type Candidate = dict[str, Any]
 
 _DELEGATED = ("summary", "reconstruct", "mahalanobis", "typicality", "score_samples")
 

@@ -53,7 +53,7 @@ class Graph:
         array = np.asarray(values)
         return self.constant(array.astype(self.dtype if array.dtype.kind == "f" else np.int64))
 
-    def put(self, values: np.ndarray) -> "Result":
+    def put(self, values: np.ndarray) -> Result:
         return Result(self, self._numbers(values))
 
     def affine(self, rows: str, weights: np.ndarray, bias: np.ndarray | float) -> str:
@@ -71,7 +71,7 @@ class Result:
     def __init__(self, graph: Graph, name: str) -> None:
         self.graph, self.name = graph, name
 
-    def _apply(self, operator: str, *others: "Result | float") -> "Result":
+    def _apply(self, operator: str, *others: Result | float) -> Result:
         inputs = [other.name if isinstance(other, Result) else float(other) for other in others]
         return Result(self.graph, self.graph.add(operator, self.name, *inputs))
 

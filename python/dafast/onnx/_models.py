@@ -10,7 +10,7 @@ from .._predictor.predictor import Predictor
 from ._graph import Graph, element_type
 from ._kernels import kernel_axes
 
-Arrays = Mapping[str, Array]
+type Arrays = Mapping[str, Array]
 
 # Values of the arrays "form" and "metrics".
 _QUADRATIC_FORM, _KERNEL_FORM = 1, 2

@@ -20,7 +20,7 @@ _GUIDE: dict[str, Any] = {"color": "0.35", "linewidth": 0.9}
 
 
 def decoding(
-    result: "Decoding",
+    result: Decoding,
     times: ArrayLike | None = None,
     *,
     alpha: float = 0.05,

@@ -25,7 +25,7 @@ _CELLS = 300
 # These place a border to 1/128 of a cell, which no print resolves.
 _BISECTIONS = 6
 
-Classify = Callable[[Array], Array]
+type Classify = Callable[[Array], Array]
 
 
 def shade_regions(ax: Axes, classify: Classify) -> None:
