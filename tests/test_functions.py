@@ -1,5 +1,7 @@
 """generalized_eigh, gram_matrix and show_config."""
 
+import inspect
+
 import numpy as np
 import pytest
 from helpers import KERNELS, assert_close, run_python
@@ -191,3 +193,15 @@ def test_gram_of_many_tiles_on_both_sides(kernel, dtype, n, m, d):
     X, Y = normal(n, d).astype(dtype), normal(m, d).astype(dtype)
     expected = pairwise_kernels(X.astype(float), Y.astype(float), metric=kernel)
     assert_close(gram_matrix(X, Y, kernel), expected, 1e-12 if dtype is np.float64 else 1e-5)
+
+
+@pytest.mark.parametrize("module", [dafast, dafast.plot, dafast.onnx], ids=lambda m: m.__name__)
+def test_every_public_signature_can_be_inspected(module):
+    """That evaluates the annotations, which fails for a name that only type checkers import."""
+    public = [getattr(module, name) for name in module.__all__]
+    for kind in filter(inspect.isclass, public.copy()):
+        public += [member for name, member in vars(kind).items() if not name.startswith("_")]
+    functions = list(filter(inspect.isfunction, public))
+    assert functions
+    for function in functions:
+        inspect.signature(function)

@@ -17,7 +17,7 @@ from .._data.errors import with_names
 from .._data.sources import rank_rows, score_rows
 from . import files, weights
 
-if TYPE_CHECKING:
+if TYPE_CHECKING:  # Annotations quote it, since inspect.signature evaluates them.
     from onnx import ModelProto
 
 type Method = Literal[
@@ -105,7 +105,7 @@ class Predictor:
         """Write the arrays, labels and feature names to a model file."""
         self._to_file().save(os.fsencode(path))
 
-    def to_onnx(self, dtype: DTypeLike = "float32") -> ModelProto:
+    def to_onnx(self, dtype: DTypeLike = "float32") -> "ModelProto":  # noqa: UP037
         """The model as a graph of ONNX's standard operators. It needs the onnx package.
 
         The input is "X", with any number of rows. The outputs are "label" and "probabilities" if

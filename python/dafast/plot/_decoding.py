@@ -12,7 +12,7 @@ from .._data.arrays import Array
 from ._layout import LARGE_PANEL, Panels
 from ._style import COLOURS, LITERAL
 
-if TYPE_CHECKING:
+if TYPE_CHECKING:  # Annotations quote it, since inspect.signature evaluates them.
     from .._selection.decoding_result import Decoding
 
 _CURVE_PANEL = (7.2, 4.0)
@@ -20,7 +20,7 @@ _GUIDE: dict[str, Any] = {"color": "0.35", "linewidth": 0.9}
 
 
 def decoding(
-    result: Decoding,
+    result: "Decoding",  # noqa: UP037
     times: ArrayLike | None = None,
     *,
     alpha: float = 0.05,
