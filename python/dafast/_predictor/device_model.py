@@ -15,7 +15,7 @@ from .device_maps import Affine, maps_of
 # A row's class is a close call if its two best float32 scores are closer than this, or than this
 # share of their size. The core has the same limits.
 _CLOSE_CALL, _CLOSE_SHARE = 1e-3, 1e-5
-# For more places than this, sorting a row's scores is quicker than a search for each.
+# Each place takes a search of all the scores, so for more than this they are sorted once instead.
 _MOST_SEARCHES = 8
 
 
