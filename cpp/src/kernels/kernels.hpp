@@ -126,7 +126,7 @@ template <class T>
 struct RowBlock {
   const T* data;
   Index row_stride;
-  const std::int32_t* order;  ///< The rows to take, or null for the first `count`.
+  const std::int32_t* order;  ///< Rows of one class to take, or null for the first `count`.
   Index count, cols;
   const std::int32_t* labels;
   const double* weights;  ///< Null for unit weights.

@@ -158,56 +158,99 @@ bool convert(const Source& source, const T* shift, T* out, Index stride) {
   return finite;
 }
 
-DAFAST_INLINE void add_to(double* sums, Vec<double> v) { store(sums, load(sums) + v); }
+/// A class's sums in float64, for as many columns as a vector of T has.
+template <class T>
+struct ClassSum {
+  static constexpr int kParts = kWidth<T> / kWidth<double>;
 
-DAFAST_INLINE void add_to(double* sums, Vec<float> v) {
-  add_to(sums, widen<0>(v));
-  add_to(sums + kWidth<double>, widen<1>(v));
-}
+  DAFAST_INLINE explicit ClassSum(const double* sums) {
+    for (int i = 0; i < kParts; ++i) parts[i] = load(sums + i * kWidth<double>);
+  }
+  DAFAST_INLINE void add(Vec<T> values) {
+    if constexpr (kParts == 1) {
+      parts[0] += values;
+    } else {
+      parts[0] += widen<0>(values);
+      parts[1] += widen<1>(values);
+    }
+  }
+  DAFAST_INLINE void store_at(double* sums) const {
+    for (int i = 0; i < kParts; ++i) store(sums + i * kWidth<double>, parts[i]);
+  }
 
-template <class T, bool kWeighted>
-void pack_rows(const RowBlock<T> block) {
+  Vec<double> parts[kParts];
+};
+
+/// Packs the rows from `first` on, `kRows` at a time. Those have one class, so they share the
+/// reading of its shift and the writing of its sum. Returns where it stopped.
+template <int kRows, bool kWeighted, class T>
+Index pack_rows(const RowBlock<T> block, Index first) {
   // Rows picked by class, or parts of rows, are too far apart for the hardware to foresee.
   constexpr Index kRowsAhead = 6;
   const Index gap_ahead = block.row_stride > block.cols ? kRowsAhead * block.row_stride : 0;
-  for (Index i = 0; i < block.count; ++i) {
-    const Index row = block.order ? block.order[i] : i;
-    const T* x = block.data + row * block.row_stride;
-    const T* ahead =
-        block.order
-            ? block.data + block.order[lesser(i + kRowsAhead, block.count - 1)] * block.row_stride
-            : x + gap_ahead;
-    const T* shift = block.shifts + block.labels[row] * block.class_stride;
-    double* sums = block.sums + block.labels[row] * block.class_stride;
-    const T root = kWeighted ? __builtin_sqrt(block.weights[row]) : 1;
-    if (block.prefetch_classes && i + 2 < block.count) {
-      const Index next = block.labels[i + 2] * block.class_stride;
-      for (Index j = next; j < next + block.cols; j += 8)
-        __builtin_prefetch(block.shifts + j), __builtin_prefetch(block.sums + j, 1);
+  const auto row_at = [&](Index i) { return block.order ? block.order[i] : i; };
+  for (; first + kRows <= block.count; first += kRows) {
+    const T *x[kRows], *ahead[kRows];
+    T roots[kRows];
+    DAFAST_UNROLL
+    for (int i = 0; i < kRows; ++i) {
+      const Index later = lesser(first + i + kRowsAhead, block.count - 1);
+      x[i] = block.data + row_at(first + i) * block.row_stride;
+      ahead[i] = block.order ? block.data + row_at(later) * block.row_stride : x[i] + gap_ahead;
+      roots[i] = kWeighted ? __builtin_sqrt(block.weights[row_at(first + i)]) : 1;
     }
-    T* out = block.ribbons + i * kWidth<T>;
-    const auto pack = [&](Index j, Vec<T> value) __attribute__((always_inline)) {
-      const Vec<T> residual = (value - load(shift + j)) * root;
-      store(out, residual);
+    const T* shift = block.shifts + block.labels[row_at(first)] * block.class_stride;
+    double* sums = block.sums + block.labels[row_at(first)] * block.class_stride;
+    if (block.prefetch_classes && first + 2 < block.count) {
+      const Index next = block.labels[first + 2] * block.class_stride;
+      for (Index j = next; j < next + block.cols; j += 8) {
+        __builtin_prefetch(block.shifts + j);
+        __builtin_prefetch(block.sums + j, 1);
+      }
+    }
+
+    T* out = block.ribbons + first * kWidth<T>;
+    const auto fetch = [&](Index j) __attribute__((always_inline)) {
+      DAFAST_UNROLL
+      for (int i = 0; i < kRows; ++i) __builtin_prefetch(ahead[i] + j);
+    };
+    const auto pack = [&](Index j, Index count) __attribute__((always_inline)) {
+      const Vec<T> centre = load(shift + j);
+      ClassSum<T> total(sums + j);
+      DAFAST_UNROLL
+      for (int i = 0; i < kRows; ++i) {
+        const Vec<T> value = count < kWidth<T> ? load_first(x[i] + j, count) : load(x[i] + j);
+        const Vec<T> residual = (value - centre) * roots[i];
+        store(out + i * kWidth<T>, residual);
+        total.add(residual * roots[i]);
+      }
+      total.store_at(sums + j);
       out += block.ribbon_stride;
-      add_to(sums + j, residual * root);
     };
     constexpr Index kLine = 64 / sizeof(T);
     Index j = 0;
     while (j + kLine <= block.cols) {
-      __builtin_prefetch(ahead + j);
+      fetch(j);
       DAFAST_UNROLL
-      for (Index k = 0; k < kLine; k += kWidth<T>, j += kWidth<T>) pack(j, load(x + j));
+      for (Index k = 0; k < kLine; k += kWidth<T>, j += kWidth<T>) pack(j, kWidth<T>);
     }
-    __builtin_prefetch(ahead + block.cols - 1);
-    for (; j + kWidth<T> <= block.cols; j += kWidth<T>) pack(j, load(x + j));
-    if (j < block.cols) pack(j, load_first(x + j, block.cols - j));
+    fetch(block.cols - 1);
+    for (; j + kWidth<T> <= block.cols; j += kWidth<T>) pack(j, kWidth<T>);
+    if (j < block.cols) pack(j, block.cols - j);
   }
+  return first;
+}
+
+template <bool kWeighted, class T>
+void pack_block(const RowBlock<T>& block) {
+  constexpr int kRowsTogether = 4;  // Their addresses, and those ahead, just fit the registers.
+  const Index done = block.order ? pack_rows<kRowsTogether, kWeighted>(block, 0) : 0;
+  pack_rows<1, kWeighted>(block, done);
 }
 
 template <class T>
 void pack_residuals(const RowBlock<T>& block) {
-  block.weights ? pack_rows<T, true>(block) : pack_rows<T, false>(block);
+  block.weights ? pack_block<true>(block) : pack_block<false>(block);
 }
 
 }  // namespace

@@ -25,9 +25,10 @@ class DensePass {
         in_place_(plan.source.is_plain() && has_contiguous_rows(X_) && X_.scalar == scalar_of<T>()),
         pooled_(std::all_of(plan.slots.begin(), plan.slots.end(),
                             [](Index slot) { return slot == 0; })) {
-    // Narrow blocks stay in the first-level cache. Products are added in float64 after at most
-    // kDepth rows, which keeps the float32 sums of byte products exact.
-    constexpr Index kBlockBytes = 16 << 10, kFewestRows = 80;
+    // Narrow blocks stay near the first-level cache, but have rows enough to repay starting a tile.
+    // Products are added in float64 after at most kDepth rows, which keeps the float32 sums of byte
+    // products exact.
+    constexpr Index kBlockBytes = 16 << 10, kFewestRows = 160;
     const Index row_bytes = stride(plan) * sizeof(T);
     block_ = row_bytes > 1024 ? kDepth : std::clamp(kBlockBytes / row_bytes, kFewestRows, kDepth);
     if (shares_tiles()) block_ = rows_to_pack(features_, sizeof(T));
