@@ -53,6 +53,15 @@ DAFAST_INLINE void write(double* c, Vec<float> v, Index count, Update update) {
   write<double>(c + kWidth<double>, widen<1>(v), count - kWidth<double>, update);
 }
 
+/// Asks for every cache line that holds one of `kCount` elements, wherever in a line they start.
+template <int kCount, class T>
+DAFAST_INLINE void fetch_for_writing(const T* first) {
+  constexpr int kPerLine = 64 / sizeof(T);
+  DAFAST_UNROLL
+  for (int at = 0; at < kCount; at += kPerLine) __builtin_prefetch(first + at, 1);
+  __builtin_prefetch(first + kCount - 1, 1);
+}
+
 /// The lanes of the next strip of some that are packed a register tile wide. A tile of one vector
 /// is the slowest, so four vectors are cut in halves.
 template <class T>
@@ -139,10 +148,8 @@ __attribute__((noinline)) void tile_column(const Product<T, Out>& p, Index row, 
     DAFAST_UNROLL
     for (int i = 0; i < kRows; ++i) {
       DAFAST_UNROLL
-      for (int j = 0; j < kVectors; ++j) {
-        sums[i][j] = Vec<T>{};
-        __builtin_prefetch(c + i * c_row + j * kWidth<T>, 1);
-      }
+      for (int j = 0; j < kVectors; ++j) sums[i][j] = Vec<T>{};
+      fetch_for_writing<kVectors * kWidth<T>>(c + i * c_row);
     }
     add_steps<Pairing>(Operands(p, row, lane), sums, depth, p.prefetch);
     DAFAST_UNROLL
