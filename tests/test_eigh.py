@@ -111,7 +111,7 @@ def assert_as_good_as_lapack(A, B, counts):
 @pytest.mark.parametrize("name", MATRICES)
 @pytest.mark.parametrize("d", [4, 24, 25, 73, 210])
 def test_hard_matrices(name, d):
-    counts = [None, 1, min(d, 6), d // 10 + 1, max(d // 10, 1)]  # Both sides of "a few".
+    counts = [None, 1, min(d, 6), d // 7 + 1, max(d // 7, 1)]  # Both sides of "a few".
     assert_as_good_as_lapack(symmetric(name, d), metric("identity", d), counts)
 
 

@@ -6,18 +6,15 @@
 namespace dafast::kernels {
 namespace {
 
-// A standard panel is worked on in strips of three vectors, which stay in registers.
-constexpr int kStrip = 3;
-template <class T>
-constexpr Index kStripLanes = kStrip * kWidth<T>;
-
 template <class T>
 void substitute(const T* triangle, Index row, Index col, const Panel<T>& b) {
+  // Each term of a row waits for the last, so the more of its vectors are in flight the better.
+  constexpr int kMostVectors = 6;
   const Index stride = b.stride;
   const Index rows = b.rows;
-  for (Index lane = 0; lane < b.lanes; lane += kStripLanes<T>) {
+  for (Index lane = 0; lane < b.lanes; lane += kMostVectors * kWidth<T>) {
     T* strip = b.data + lane;
-    with_constant<kStrip>((b.lanes - lane + kWidth<T> - 1) / kWidth<T>, [&](auto count) {
+    with_constant<kMostVectors>((b.lanes - lane + kWidth<T> - 1) / kWidth<T>, [&](auto count) {
       constexpr int kVectors = decltype(count)::value;
       for (Index i = 0; i < rows; ++i) {
         Vec<T> x[kVectors];
@@ -41,6 +38,11 @@ void substitute(const T* triangle, Index row, Index col, const Panel<T>& b) {
 // Factorizations multiply square tiles of standard panels. The general product in multiply.hpp can
 // do that too, but with every size and stride known, and the next tiles fetched meanwhile, these
 // are a tenth faster from the cache and a third faster from beyond it.
+
+// A standard panel is worked on in strips of three vectors, which stay in registers.
+constexpr int kStrip = 3;
+template <class T>
+constexpr Index kStripLanes = kStrip * kWidth<T>;
 
 template <class T>
 constexpr Index kSquare = kPanel<T> * kPanel<T>;

@@ -14,7 +14,7 @@ namespace {
 
 /// Inverse iteration keeps each vector orthogonal to all the earlier ones. Divide and conquer is
 /// faster unless the order is this many times the number of vectors.
-constexpr Index kOrderPerFewVector = 10;
+constexpr Index kOrderPerFewVector = 7;
 
 /// A power of two that is safe to invert.
 constexpr int kSmallestExponent = -1000;
