@@ -270,10 +270,11 @@ void Batch::sort_by_class(const Fold& fold) {
 void Batch::measure_errors(const Fold& fold) {
   for (Index lane = 0; lane < slices_.size(); ++lane) {
     const Input training = problem_.slice(slices_.first + lane).select_rows(fold.train);
+    const ColumnSampler sampler(training);
     for (Index j = 0; j < training.cols; ++j) {
       const double size = magnitude(j, lane);
       if (!std::isfinite(size)) break;
-      const ColumnSample sample = Recording::of_column(training, j);
+      const ColumnSample sample = sampler.of_column(j);
       double& error = lanes_of(errors_, order_)(j, lane);
       error = rules_.recording_variance(sample, size);
       if (!fit_.relations) continue;

@@ -90,8 +90,9 @@ std::unique_ptr<const SharedFold> rotate(const Problem& problem, const Centred& 
 
   const ShortcutRules rules(problem);
   Vector errors(training.cols);
+  const ColumnSampler sampler(training);
   for (Index j = 0; j < training.cols; ++j)
-    errors[j] = rules.recording_variance(Recording::of_column(training, j), rows.magnitudes[j]);
+    errors[j] = rules.recording_variance(sampler.of_column(j), rows.magnitudes[j]);
   const Vector floors = rows.floors.max(errors.min(ShortcutRules::most_share() * rows.variances));
   const double n = training.rows, floor = (floors * rows.scale.square()).maxCoeff();
   // In a wide fit, the errors of all the columns fall into as few directions as there are rows.

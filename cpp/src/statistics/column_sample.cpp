@@ -46,10 +46,14 @@ double decimals_of(double value, double epsilon) {
   return ColumnPrecision::kNoDecimals;
 }
 
-/// Without branches that depend on the values, which would take several times as long.
+/// Sorts the first `count` values, and overwrites the rest. With loops of a fixed length and no
+/// branch on a value, they stay in registers, which is several times as fast.
 void sort_first(std::array<double, kSampledRows>& values, Index count) {
-  for (Index i = 1; i < count; ++i) {
+  std::fill(values.begin() + count, values.end(), kInfinity);
+#pragma GCC unroll 12
+  for (Index i = 1; i < kSampledRows; ++i) {
     double moving = values[i];
+#pragma GCC unroll 12
     for (Index j = i; j > 0; --j) {
       values[j] = std::max(values[j - 1], moving);
       moving = std::min(values[j - 1], moving);
@@ -71,7 +75,7 @@ ColumnPrecision ColumnSample::precision(ColumnPrecision known) const {
   }
   // Some rows may have been recorded more finely than the rest, or computed from them. So in a full
   // sample the majority decides, which chance puts on a coarser grid once in 20,000.
-  sort_first(places, count);
+  if (!std::is_sorted(places.begin(), places.begin() + count)) sort_first(places, count);
   if (count > 0)
     known.decimals =
         std::max(known.decimals, places[count == kSampledRows ? count / 2 : count - 1]);

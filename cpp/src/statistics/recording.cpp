@@ -62,17 +62,6 @@ Recording Recording::of(const Input& X, Span<const Index> chosen, double rows) {
   return recording;
 }
 
-ColumnSample Recording::of_column(const Input& X, Index column) {
-  ColumnSample sample;
-  for (Index i = 0; i < std::min(X.rows, kSampledRows); ++i) {
-    const Index at = X.row_selection[position(i, X.rows)] * X.row_stride +
-                     X.column_selection[column] * X.col_stride;
-    sample.add(X.scalar == Scalar::float32 ? static_cast<const float*>(X.data)[at]
-                                           : static_cast<const double*>(X.data)[at]);
-  }
-  return sample;
-}
-
 void Recording::offer(const Input& X, Index row, double seen) {
   constexpr double kLongestSequence = 1e15;  // `golden` has digits left up to here.
   const double ticket = golden(0, std::min(seen, kLongestSequence));
@@ -128,6 +117,22 @@ Vector Recording::typical_spreads(Index features) const {
   for_columns(features,
               [&](Index j, const ColumnSample& column) { spreads[j] = column.typical_spread(); });
   return larger(spreads, known_typical_);
+}
+
+ColumnSampler::ColumnSampler(const Input& X) : X_(X), count_(std::min(X.rows, kSampledRows)) {
+  for (Index i = 0; i < count_; ++i)
+    starts_[i] = X.row_selection[position(i, X.rows)] * X.row_stride;
+}
+
+ColumnSample ColumnSampler::of_column(Index column) const {
+  const Index offset = X_.column_selection[column] * X_.col_stride;
+  ColumnSample sample;
+  for (Index i = 0; i < count_; ++i) {
+    const Index at = starts_[i] + offset;
+    sample.add(X_.scalar == Scalar::float32 ? static_cast<const float*>(X_.data)[at]
+                                            : static_cast<const double*>(X_.data)[at]);
+  }
+  return sample;
 }
 
 }  // namespace dafast::detail

@@ -28,8 +28,6 @@ class Recording {
   static Recording of(const Input& X, Span<const Index> chosen, double rows);
   /// Where the sample lies among `n` rows.
   static Indices positions(Index n);
-  /// What it would sample of one column of these rows, which are dense, and float32 or float64.
-  static ColumnSample of_column(const Input& X, Index column);
   /// Offers the stream's row number `seen` to the sample.
   void offer(const Input& X, Index row, double seen);
   void merge(const Recording& other);
@@ -54,6 +52,20 @@ class Recording {
   std::vector<SampledRow> sample_;
   Precision known_precision_;  // These two are empty unless a file or a caller gave them.
   Vector known_typical_;
+};
+
+/// What a `Recording` would sample of some rows, without its copy of them.
+class ColumnSampler {
+ public:
+  /// X is dense, and float32 or float64.
+  explicit ColumnSampler(const Input& X);
+
+  ColumnSample of_column(Index column) const;
+
+ private:
+  Input X_;
+  Index count_;
+  std::array<Index, kSampledRows> starts_;  // Of the sampled rows, in the data of X.
 };
 
 }  // namespace dafast::detail
