@@ -137,10 +137,13 @@ inline Vector squared_row_norms(const Matrix& rows) {
 /// The positions at which `mask` holds.
 template <class Booleans>
 Indices where(const Booleans& mask) {
-  Indices positions;
-  for (Index j = 0; j < mask.size(); ++j) {
-    if (mask(j)) positions.push_back(j);
+  // Writing every position spares a branch that may be unpredictable.
+  Indices positions(mask.count() + 1);
+  for (Index j = 0, found = 0; j < mask.size(); ++j) {
+    positions[found] = j;
+    found += mask(j);
   }
+  positions.pop_back();
   return positions;
 }
 

@@ -2,7 +2,7 @@
 
 #include <random>
 
-#include "statistics/row_pass.hpp"
+#include "linalg/product.hpp"
 
 namespace dafast::detail {
 namespace {
@@ -117,16 +117,54 @@ std::optional<Vector> random_start(Sample sample, double share, const Ellipsoid&
   return best->leverages(sample);
 }
 
+/// For each class, the weighted sum of its `members`, and in a last column that of their weights.
+Matrix class_sums(const Sample& sample, const Vector& subset, const Indices& members) {
+  const Index count = members.size(), columns = sample.rows.cols();
+  const auto add = [&](Index first, Index last, Matrix& sums) {
+    for (Index i = first; i < last; ++i) {
+      const Index row = members[i], k = sample.labels[row];
+      sums.row(k).head(columns) += subset[row] * sample.rows.row(row);
+      sums(k, columns) += subset[row];
+    }
+  };
+  return parallel_sum(count, sample.classes, columns + 1, kElementWork * count * columns, add);
+}
+
+/// The lower triangle of the pooled scatter of `members` about their class `means`.
+Matrix scatter_about(const Matrix& means, const Sample& sample, const Vector& subset,
+                     const Indices& members) {
+  const Index count = members.size(), columns = sample.rows.cols();
+  const auto add = [&](Index first, Index last, Matrix& scatter) {
+    Matrix residuals(std::min(kDepth, last - first), columns);
+    for (; first < last; first += kDepth) {
+      const Index rows = std::min(kDepth, last - first);
+      for (Index i = 0; i < rows; ++i) {
+        const Index row = members[first + i];
+        residuals.row(i) =
+            std::sqrt(subset[row]) * (sample.rows.row(row) - means.row(sample.labels[row]));
+      }
+      add_gram(view(residuals.topRows(rows)), scatter);
+      checkpoint();
+    }
+  };
+  const double work = double(count) * columns * (columns + kElementWork);
+  return parallel_sum(count, columns, columns, work, add);
+}
+
 }  // namespace
 
+// Standardized rows need none of the guards of `take_statistics`, which reads those of no weight
+// too.
 Ellipsoid::Ellipsoid(const Sample& sample, const Vector& subset) {
   constexpr double kRidge = 1e-10;  // Columns may be linearly related.
-  const Statistics s =
-      take_statistics({view(sample.rows), sample.labels, sample.classes, subset}, {});
-  counts = s.counts;
-  means_ = scale_columns(s.means, s.units);
-  const Vector diagonal = s.within().diagonal() * s.units.square();
-  scatter_ = Cholesky(s.within().lower(), s.units, kRidge * (diagonal + counts.sum()));
+  const Index columns = sample.rows.cols();
+  const Indices members = where(subset > 0);
+  const Matrix sums = class_sums(sample, subset, members);
+  counts = sums.col(columns).transpose();
+  means_ = scale_rows(sums.leftCols(columns), inverse_or_zero(counts));
+  const Matrix scatter = scatter_about(means_, sample, subset, members);
+  const Vector diagonal = scatter.diagonal().transpose();
+  scatter_ = Cholesky(scatter, Vector::Ones(columns), kRidge * (diagonal + counts.sum()));
   if (!scatter_.factor())
     fail<SingularMatrix>("the rows are too near to singular for a robust fit");
   log_determinant = (2 * scatter_.diagonal().log() - std::log(counts.sum())).sum();
