@@ -42,6 +42,7 @@ def main() -> int:
     add("--dtype", default="float64", choices=("float64", "float32", "uint8"), help="of --shape")
     add("--executable", type=Path, help="the path of dafast_benchmark, for the suite cpp")
     add("--budget", type=float, help="seconds of rounds for each contender")
+    add("--passes", type=int, default=1, help="runs of the suite; each contender's best counts")
     add("--json", type=Path, help="also write the results here")
     add("--markdown", type=Path, help="also write the table here")
     parser.epilog = "Other options go to pytest; write them as --name=value."

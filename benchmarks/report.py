@@ -29,6 +29,11 @@ class Entry:
         self.timings: dict[str, Timing] = {}
         self.answer: np.ndarray | None = None
 
+    def record(self, name: str, seconds: float, memory: float | None) -> None:
+        """Keeps the best time of all passes, and the first pass's memory."""
+        first = self.timings.get(name, Timing(seconds, memory))
+        self.timings[name] = first._replace(seconds=min(first.seconds, seconds))
+
     def fastest_peer(self) -> str | None:
         peers = [name for name in self.timings if name not in (OURS, NUMPY)]
         return min(peers, key=lambda name: self.timings[name].seconds, default=None)

@@ -20,6 +20,7 @@ class Runner:
         budget = 0.01 if self.options.quick else self.options.budget or self.suite.BUDGET
         tests = [
             pytest.param(entry, name, budget, id=f"{entry.name}-{name}")
+            for _ in range(self.options.passes)
             for entry in self.entries
             for name in entry.contest.contenders
         ]

@@ -14,7 +14,7 @@ from .contest import NUMPY, OURS, disagreement
 from .data import Unavailable
 from .machine import PAUSE, THREADS
 from .memory import Measured, measure
-from .report import Entry, Timing
+from .report import Entry
 
 _SLOW = 2.0  # Seconds. A peer that takes longer gets one round.
 _FEWEST_ROUNDS = 4  # The first touch of fresh memory can slow two rounds running.
@@ -47,7 +47,7 @@ def test_call(request: pytest.FixtureRequest, entry: Entry, name: str, budget: f
             result, seconds, memory = result
         elif name in (OURS, NUMPY) or not (seconds > _SLOW or entry.is_out_of_reach(seconds)):
             seconds = best_time(request.getfixturevalue("benchmark"), run.call, seconds, budget)
-        entry.timings[name] = Timing(seconds, memory)
+        entry.record(name, seconds, memory)
         if run.answer is None or not (name == OURS or contender.compared):
             return
         answer = np.asarray(run.answer(result))
@@ -55,5 +55,5 @@ def test_call(request: pytest.FixtureRequest, entry: Entry, name: str, budget: f
         entry.answer = answer
     elif entry.answer is not None:
         difference = disagreement(entry.answer, answer)
-        entry.timings[name] = Timing(seconds, memory, difference)
+        entry.timings[name] = entry.timings[name]._replace(disagreement=difference)
         assert difference <= entry.contest.tolerance, f"{name} disagrees with dafast"
