@@ -110,6 +110,8 @@ def distances(table: Table, model: str, method: str) -> Contest:
 
 
 def top_classes(table: Table, k: int) -> Contest:
+    k = min(k, table.classes)  # Quick mode has few.
+
     def by_hand() -> Callable[[Array], tuple[Array, Array]]:
         fitted = dafast.LDA().fit(*training_rows(table))
         weights, bias = np.ascontiguousarray(fitted.coef_.T), fitted.intercept_
