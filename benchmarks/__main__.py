@@ -47,6 +47,8 @@ def main() -> int:
     add("--markdown", type=Path, help="also write the table here")
     parser.epilog = "Other options go to pytest; write them as --name=value."
     options, for_pytest = parser.parse_known_args()
+    if options.passes < 1:
+        parser.error(f"--passes must be at least 1, got {options.passes}")
     if options.shape:
         options.suite = "shape"
     if options.suite == "cpp" and not (options.executable and options.executable.is_file()):

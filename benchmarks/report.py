@@ -34,14 +34,20 @@ class Entry:
         first = self.timings.get(name, Timing(seconds, memory))
         self.timings[name] = first._replace(seconds=min(first.seconds, seconds))
 
-    def fastest_peer(self) -> str | None:
-        peers = [name for name in self.timings if name not in (OURS, NUMPY)]
+    def record_disagreement(self, name: str, difference: float) -> None:
+        """Keeps the worst of all passes, which may be NaN."""
+        timing = self.timings[name]
+        worst = float(np.maximum(timing.disagreement or 0, difference))
+        self.timings[name] = timing._replace(disagreement=worst)
+
+    def fastest_peer(self, besides: str | None = None) -> str | None:
+        peers = [name for name in self.timings if name not in (OURS, NUMPY, besides)]
         return min(peers, key=lambda name: self.timings[name].seconds, default=None)
 
-    def is_out_of_reach(self, seconds: float) -> bool:
+    def is_out_of_reach(self, name: str, seconds: float) -> bool:
         """Whether more rounds of a peer would cost time and could not make it the fastest."""
-        peer = self.fastest_peer()
-        return peer is not None and seconds > max(0.3, 3 * self.timings[peer].seconds)
+        rival = self.fastest_peer(besides=name)
+        return rival is not None and seconds > max(0.3, 3 * self.timings[rival].seconds)
 
     def row(self) -> Row:
         case, contest, peer = self.case, self.contest, self.fastest_peer()

@@ -45,7 +45,7 @@ def test_call(request: pytest.FixtureRequest, entry: Entry, name: str, budget: f
         result, seconds, memory = measure(run.call)
         if isinstance(result, Measured):
             result, seconds, memory = result
-        elif name in (OURS, NUMPY) or not (seconds > _SLOW or entry.is_out_of_reach(seconds)):
+        elif name in (OURS, NUMPY) or not (seconds > _SLOW or entry.is_out_of_reach(name, seconds)):
             seconds = best_time(request.getfixturevalue("benchmark"), run.call, seconds, budget)
         entry.record(name, seconds, memory)
         if run.answer is None or not (name == OURS or contender.compared):
@@ -55,5 +55,5 @@ def test_call(request: pytest.FixtureRequest, entry: Entry, name: str, budget: f
         entry.answer = answer
     elif entry.answer is not None:
         difference = disagreement(entry.answer, answer)
-        entry.timings[name] = entry.timings[name]._replace(disagreement=difference)
+        entry.record_disagreement(name, difference)
         assert difference <= entry.contest.tolerance, f"{name} disagrees with dafast"
