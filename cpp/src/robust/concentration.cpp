@@ -153,8 +153,8 @@ Matrix scatter_about(const Matrix& means, const Sample& sample, const Vector& su
 
 }  // namespace
 
-// Standardized rows need none of the guards of `take_statistics`, which reads those of no weight
-// too.
+// `take_statistics` would also read the rows outside the subset, and standardized rows need none of
+// its guards.
 Ellipsoid::Ellipsoid(const Sample& sample, const Vector& subset) {
   constexpr double kRidge = 1e-10;  // Columns may be linearly related.
   const Index columns = sample.rows.cols();
