@@ -36,6 +36,7 @@ def main() -> None:
         data = fashion("train", options.rows), fashion("t10k")
     except Unavailable as reason:
         parser.error(str(reason))
+    machine.measure_limits()
     print(*machine.describe(), sep="\n")
     name = f"GDA, {options.landmarks:,} landmarks," if options.landmarks else "Exact GDA"
     score(name, dafast.GDA(n_landmarks=options.landmarks, random_state=0), *data)

@@ -6,7 +6,6 @@ import subprocess
 import tempfile
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 from time import perf_counter, sleep
@@ -40,8 +39,15 @@ def _rate(work: Callable[[int], float]) -> float:
     return max(rates) / THREADS
 
 
-@cache
+_MEASURED: list[Limits] = []
+
+
 def limits() -> Limits:
+    """The best that `measure_limits` has seen. A slow spell must not flatter a call."""
+    return Limits(*map(max, zip(*_MEASURED, strict=True)))
+
+
+def measure_limits() -> None:
     with tempfile.TemporaryDirectory() as directory:
         path, source = f"{directory}/limits.so", str(Path(__file__).with_name("limits.cpp"))
         flags = ["-O3", "-march=native", "-ffp-contract=fast", "-shared", "-fPIC"]
@@ -57,7 +63,7 @@ def limits() -> Limits:
 
     sleep(PAUSE)
     flops = _rate(lambda _: library.multiply_add(20_000_000))
-    return Limits(flops, read(parts.shape[1], 2), read(2**15, 10_000))
+    _MEASURED.append(Limits(flops, read(parts.shape[1], 2), read(2**15, 10_000)))
 
 
 def floor(flops: float, nbytes: float, dtype: str, threads: int) -> float:

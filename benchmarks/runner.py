@@ -26,8 +26,12 @@ class Runner:
         ]
         metafunc.parametrize(("entry", "name", "budget"), tests)
 
+    def pytest_sessionstart(self) -> None:
+        machine.measure_limits()
+
     @pytest.hookimpl(trylast=True)
     def pytest_terminal_summary(self, terminalreporter: Any) -> None:
+        machine.measure_limits()
         rows = [entry.row() for entry in self.entries if report.OURS in entry.timings]
         if not rows:
             return
