@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.21)
-project(dafast VERSION 0.7.0 LANGUAGES CXX)
+project(dafast VERSION 0.7.1 LANGUAGES CXX)
 
 option(DAFAST_OPENMP "Use OpenMP where the compiler has it" ON)
 option(DAFAST_BUILD_PYTHON "Build the Python extension module" OFF)
