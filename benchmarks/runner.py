@@ -31,10 +31,11 @@ class Runner:
 
     @pytest.hookimpl(trylast=True)
     def pytest_terminal_summary(self, terminalreporter: Any) -> None:
-        machine.measure_limits()
-        rows = [entry.row() for entry in self.entries if report.OURS in entry.timings]
-        if not rows:
+        timed = [entry for entry in self.entries if report.OURS in entry.timings]
+        if not timed:
             return
+        machine.measure_limits()
+        rows = [entry.row() for entry in timed]
         if self.suite.WORST_FIRST:
             rows.sort(key=lambda row: row["margin"])
         heading = machine.describe()
